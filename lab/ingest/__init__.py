@@ -1,0 +1,1 @@
+"""From turns to memories: chunks, windows and extraction."""

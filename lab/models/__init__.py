@@ -1,0 +1,1 @@
+"""Encoders, language models and vision models. Each loads its library on first use."""

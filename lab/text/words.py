@@ -1,0 +1,79 @@
+"""Words as keyword search sees them, and the size of a text in tokens."""
+
+import re
+import threading
+import unicodedata
+from functools import lru_cache
+
+import Stemmer
+
+# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: spaces do not set their words apart.
+_UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
+)
+_INDIC = "\u0900-\u0963\u0966-\u0dff"  # Their vowel signs are marks, which \w leaves out.
+_WORD = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[{_INDIC}])+)")
+_ASCII_WORD = re.compile(r"[a-z0-9]+")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_TOKEN = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]{{1,8}}|[^\w\s]")
+
+_STOP_TEXT = """
+a about after again all also am an and any are as at be because been before being both but by
+can could d did didn do does doesn doing don during each for from had has have having he her here
+hers herself him himself his how i if in into is isn it its itself just ll m me more most my
+myself no nor not of on once only or other our ours out over re s she should so some such t than
+that the their theirs them themselves then there these they this those through to too until up us
+ve very was wasn we were what when where which while who whom whose why will with would you your
+yours yourself
+"""
+STOP_WORDS = frozenset(_STOP_TEXT.split())
+
+# A stemmer cannot tell that "bought" is "buy". Each group's first word is the base form.
+_IRREGULAR_TEXT = """
+become became;begin began begun;break broke broken;bring brought;build built;buy bought;
+catch caught;child children;choose chose chosen;come came;draw drew drawn;drink drank drunk;
+drive drove driven;eat ate eaten;fall fell fallen;feed fed;feel felt;fight fought;find found;
+fly flew flown;foot feet;forget forgot forgotten;get got gotten;give gave given;go went gone goes;
+grow grew grown;hear heard;hold held;keep kept;know knew known;lead led;learn learnt;leave left;
+lend lent;lose lost;make made;man men;mean meant;meet met;mouse mice;pay paid;ride rode ridden;
+run ran;say said;see saw seen;seek sought;sell sold;send sent;shoot shot;sing sang sung;sit sat;
+sleep slept;speak spoke spoken;spend spent;stand stood;steal stole stolen;swim swam swum;
+take took taken;teach taught;tell told;think thought;throw threw thrown;tooth teeth;
+understand understood;wake woke woken;wear wore worn;win won;woman women;write wrote written
+"""
+_BASE_FORMS = {
+    form: base for base, *forms in map(str.split, _IRREGULAR_TEXT.split(";")) for form in forms
+}
+_STEMMER = Stemmer.Stemmer("english", 0)
+_STEMMER_LOCK = threading.Lock()
+
+
+def words(text: str) -> list[str]:
+    """Lower-case words without accents. Unspaced scripts give characters and their pairs."""
+    if text.isascii():
+        return _ASCII_WORD.findall(text.lower())
+    plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    found: list[str] = []
+    for run, word in _WORD.findall(unicodedata.normalize("NFC", plain)):
+        if word:
+            found.append(word)
+        else:
+            found.extend(run)
+            found.extend(run[i : i + 2] for i in range(len(run) - 1))
+    return found
+
+
+@lru_cache(maxsize=100_000)
+def stem(word: str) -> str:
+    with _STEMMER_LOCK:
+        return str(_STEMMER.stemWord(_BASE_FORMS.get(word, word)))
+
+
+def terms(text: str) -> list[str]:
+    """The stems of a text's content words, in order."""
+    return [stem(word) for word in words(text) if word not in STOP_WORDS]
+
+
+def count_tokens(text: str) -> int:
+    """A size that needs no model: words (in pieces of 8 letters), signs and CJK characters."""
+    return len(_TOKEN.findall(text))

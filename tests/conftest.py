@@ -1,0 +1,40 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "lab",
+    derandomize=True,
+    deadline=None,
+    max_examples=50,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("lab")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("real_data") and not os.environ.get("LAB_DATA"):
+        pytest.skip("set LAB_DATA to run the tests on real data")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated_session(tmp_path_factory):
+    """No test reads the developer's keys or settings, or writes to their stores."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith(("OPENAI_", "EXTREMIS_")):
+                patch.delenv(name)
+        patch.setenv("LAB_HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("MEM0_TELEMETRY", "False")
+        patch.setenv("MPLBACKEND", "Agg")
+        yield
+
+
+@pytest.fixture(autouse=True)
+def lab_home(tmp_path_factory, monkeypatch):
+    """An empty LAB_HOME for each test."""
+    home = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("LAB_HOME", str(home))
+    return home
