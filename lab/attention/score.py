@@ -1,0 +1,99 @@
+"""How much attention one message deserves, from 0 to 100."""
+
+import unicodedata
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from lab.attention.phrases import any_of
+
+_URGENT = any_of(
+    "urgent asap emergency critical help broken down p0 p1 outage fire immediately now"
+)
+_ACTION = any_of("do please can_you send build check fix create review write update deploy run")
+_CASUAL = any_of("haha lol nice cool ok okay sure yep yeah nah hm hmm")
+_CASUAL_WORDS = 4
+_CHANNEL_POINTS = {"dm": 25, "broadcast": 5}
+_OTHER_CHANNEL_POINTS = 15
+_CONTEXT_RULES = {
+    "ongoing": ("ongoing conversation", 10),
+    "new_thread": ("new thread", 10),
+    "already_answered": ("already answered", -15),
+}
+
+Rule = tuple[str, int]
+"""A rule that fired: its name and its points."""
+
+
+class Thresholds(NamedTuple):
+    """The lowest score of each level. Anything lower is "ignore"."""
+
+    full: int = 75
+    standard: int = 50
+    minimal: int = 25
+
+    def level(self, score: int) -> str:
+        return next((name for name, low in self._asdict().items() if score >= low), "ignore")
+
+
+THRESHOLDS = Thresholds()
+
+
+class Attention(NamedTuple):
+    score: int
+    level: str
+    reason: str
+    breakdown: dict[str, Any]
+
+
+def score_attention(
+    message: str,
+    sender: str = "",
+    channel: str = "dm",
+    *,
+    owners: Collection[str] = (),
+    allowlist: Collection[str] = (),
+    context: Mapping[str, Any] | None = None,
+    thresholds: Thresholds = THRESHOLDS,
+) -> Attention:
+    """Adds up points for the sender, channel, wording and context. An owner always gets 100."""
+    if sender in owners:
+        return Attention(100, "full", "sent by an owner", {"sender": 100, "override": True})
+    fired: dict[str, list[Rule]] = {
+        "sender": [("allowlisted sender", 60) if sender in allowlist else ("unknown sender", 10)],
+        "channel": [
+            (f"channel={channel}", _CHANNEL_POINTS.get(channel.lower(), _OTHER_CHANNEL_POINTS))
+        ],
+        "content": list(_content_rules(message)),
+        "context": [rule for key, rule in _CONTEXT_RULES.items() if (context or {}).get(key)],
+    }
+    breakdown = {part: sum(points for _, points in rules) for part, rules in fired.items()}
+    raw = sum(breakdown.values())
+    score = min(max(raw, 0), 100)
+    reason = "; ".join(name for rules in fired.values() for name, _ in rules)
+    return Attention(score, thresholds.level(score), reason, {**breakdown, "raw": raw})
+
+
+def _content_rules(message: str) -> Iterator[Rule]:
+    if _is_only_emoji(message):
+        yield "single emoji", -5
+        return
+    if _URGENT.search(message):
+        yield "urgent keyword", 20
+    if _ACTION.search(message):
+        yield "action request", 15
+    if "?" in message or "？" in message:
+        yield "question", 10
+    if len(message.split(maxsplit=_CASUAL_WORDS)) <= _CASUAL_WORDS and _CASUAL.search(message):
+        yield "casual banter", 8
+
+
+def _is_only_emoji(message: str) -> bool:
+    """One or two pictures. Joiners, variation selectors and skin tones do not count as one."""
+    pictures = 0
+    for char in "".join(message.split()):
+        category = unicodedata.category(char)
+        if category in ("So", "Cn"):  # Cn: an emoji newer than this Python's Unicode tables.
+            pictures += 1
+        elif category not in ("Cf", "Mn", "Sk"):
+            return False
+    return 1 <= pictures <= 2
