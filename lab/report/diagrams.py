@@ -1,0 +1,102 @@
+"""Pictures of what a store holds: how a fact changed, and the knowledge graph."""
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+
+from lab.errors import InputError
+from lab.limits import check_limit
+from lab.report.palette import INK, MUTED, colour
+from lab.report.plots import require
+from lab.report.style import Plot, figure, styled
+from lab.report.text import shorten
+
+TIMELINE_ROWS = 200
+GRAPH_ENTITIES = 200
+
+
+@styled
+def timeline(memories: pd.DataFrame, title: str = "") -> Plot:
+    """When each memory was valid: from its `time` to its `valid_until`, or on past the edge."""
+    require(memories, "text", "time")
+    check_limit("The number of memories", len(memories), TIMELINE_ROWS, "Pick those of one fact.")
+    spans = memories.reindex(columns=["text", "time", "valid_until"])
+    for column in ("time", "valid_until"):
+        spans[column] = pd.to_datetime(spans[column], utc=True)
+    times = pd.concat([spans["time"], spans["valid_until"]]).dropna()
+    if times.empty:
+        raise InputError("None of these memories has a time, so there is no timeline to draw.")
+    margin = max((times.max() - times.min()) / 8, pd.Timedelta(minutes=1))
+    first, last = times.min() - margin / 4, times.max() + margin
+    spans = spans.fillna({"time": first}).sort_values("time", kind="stable")
+
+    fig = figure(8.5, 1.1 + 0.55 * len(spans))
+    ax = fig.subplots()
+    for place, (text, start, end) in enumerate(spans.itertuples(index=False)):
+        live = pd.isna(end)
+        end, shade = (last, colour(0)) if live else (end, colour(1))
+        ax.plot([start, end], [place, place], color=shade, linewidth=5, solid_capstyle="butt")
+        ax.plot(end, place, color=shade, marker=">" if live else "X", markersize=11)
+        late = start > first + (last - first) / 3
+        ax.annotate(
+            shorten(text, 70) + ("" if live else "  (retired)"),
+            (end if late else start, place - 0.2),
+            ha="right" if late else "left",
+            color=INK if live else MUTED,
+        ).set_in_layout(False)
+    locator = AutoDateLocator()
+    ax.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
+    ax.set(yticks=[], ylim=(len(spans) - 0.6, -0.7), title=title)
+    ax.spines["left"].set_visible(False)
+    ax.grid(axis="x")
+    return fig
+
+
+@styled
+def graph(
+    relationships: pd.DataFrame,
+    source: str = "from_entity",
+    target: str = "to_entity",
+    label: str = "rel_type",
+    title: str = "",
+) -> Plot:
+    """Entities, and a labelled arrow for each row of `relationships`."""
+    require(relationships, source, target, label)
+    arrows = relationships.groupby([source, target], sort=False)[label].agg(", ".join)
+    links = nx.Graph(list(arrows.index))
+    check_limit("The number of entities", len(links), GRAPH_ENTITIES, "Draw a part of the graph.")
+    places = _layout(links)
+
+    side = 1.5 + 1.3 * len(links) ** 0.5
+    fig = figure(1.6 * side, side)
+    ax = fig.subplots()
+    box = {"boxstyle": "round,pad=0.4", "facecolor": "#E3F0F8", "edgecolor": colour(0)}
+    nodes = {
+        name: ax.text(x, y, shorten(name, 28), ha="center", va="center", bbox=box, zorder=4)
+        for name, (x, y) in places.items()
+    }
+    for (start, end), text in zip(arrows.index, arrows, strict=True):
+        a, b = places[start], places[end]
+        if start == end:
+            ax.annotate(f"↻ {shorten(text, 32)}", a, (0, 16), textcoords="offset points", size=8.5)
+            continue
+        arrow = {"arrowstyle": "-|>", "color": MUTED}
+        clipped = {"patchA": nodes[start].get_bbox_patch(), "patchB": nodes[end].get_bbox_patch()}
+        ax.annotate("", b, a, arrowprops=arrow | clipped, zorder=5).set_in_layout(False)
+        # Nearer its target, so that the labels of two opposite arrows stay apart.
+        x, y = a + (b - a) * (0.66 if (end, start) in arrows.index else 0.5)
+        plate = {"facecolor": "white", "edgecolor": "none", "pad": 1.5}
+        ax.text(x, y, shorten(text, 32), ha="center", va="center", size=8.5, bbox=plate, zorder=6)
+    ax.update_datalim(list(places.values()))
+    ax.margins(0.1)
+    ax.set_title(title)
+    ax.set_axis_off()
+    return fig
+
+
+def _layout(links: nx.Graph) -> dict[str, np.ndarray]:
+    """Distances on the page follow those in the graph. Unconnected parts stay close by."""
+    hops = dict(nx.shortest_path_length(links))
+    distances = {a: {b: hops[a].get(b, 2.5) for b in links} for a in links}
+    return nx.kamada_kawai_layout(links, dist=distances)
