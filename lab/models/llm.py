@@ -1,0 +1,247 @@
+"""A language or vision model behind any OpenAI-compatible endpoint."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import logging
+import os
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator, model_validator
+
+from lab.errors import ModelError
+from lab.files import replacing
+from lab.models import endpoint
+from lab.models.replies import Completion, Reply, Tokens, excerpt, find_json
+from lab.models.usage import Usage
+from lab.text.words import count_tokens
+
+if TYPE_CHECKING:
+    import openai
+
+DEFAULT_MODEL = "gpt-5-mini"
+_CACHE_FORMAT = 1
+# What to send in place of a parameter that the model rejects. None: leave it out.
+_STAND_INS = {
+    "max_tokens": "max_completion_tokens",
+    "temperature": None,
+    "top_p": None,
+    "seed": None,
+    "response_format": None,
+}
+
+T = TypeVar("T")
+R = TypeVar("R")
+Schema = TypeVar("Schema", bound=BaseModel)
+Content = str | Sequence[Mapping[str, Any]]
+"""Text, or content parts such as {"type": "image_url", "image_url": {"url": ...}}."""
+
+log = logging.getLogger(__name__)
+
+
+class LLMConfig(BaseModel):
+    """Which model to ask, and how. A plain string stands for `model`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
+
+    model: str = Field(min_length=1)
+    base_url: str | None = None
+    api_key: SecretStr | None = Field(default=None, exclude=True, repr=False)
+    temperature: float | None = Field(default=None, ge=0, le=2)
+    top_p: float | None = Field(default=None, ge=0, le=1)
+    max_tokens: int | None = Field(default=None, gt=0)
+    reasoning_effort: str | None = None
+    seed: int | None = None
+    timeout: float = Field(default=60, gt=0)
+    retries: int = Field(default=3, ge=0, le=100)
+    concurrency: int = Field(default=16, ge=1, le=1024)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"model": value} if isinstance(value, str) else value
+
+    @field_validator("base_url")
+    @classmethod
+    def _plain_url(cls, url: str | None) -> str | None:
+        if url and not url.startswith(("http://", "https://")):
+            raise ValueError("must start with http:// or https://, as in http://localhost:8000/v1")
+        if url and ("?" in url or "@" in url.split("/")[2]):
+            raise ValueError("is recorded with each run, so give the key as api_key, not in it")
+        return url or None
+
+    @classmethod
+    def from_env(cls) -> LLMConfig | None:
+        """The model `OPENAI_MODEL`, if `OPENAI_API_KEY` or `OPENAI_BASE_URL` is set."""
+        if not (os.environ.get("OPENAI_API_KEY") or os.environ.get("OPENAI_BASE_URL")):
+            return None
+        return cls(model=os.environ.get("OPENAI_MODEL") or DEFAULT_MODEL)
+
+
+class LLM:
+    """Thread-safe. Every failure is a ModelError. `cache` is a folder for usable replies."""
+
+    def __init__(
+        self, config: LLMConfig | str, cache: Path | None = None, usage: Usage | None = None
+    ) -> None:
+        self.config = LLMConfig.model_validate(config)
+        self.cache = cache
+        self.usage = usage or Usage()
+        self._slots = threading.BoundedSemaphore(self.config.concurrency)
+        self._lock = threading.Lock()
+        self._client: openai.OpenAI | None = None
+        self._rejected: frozenset[str] = frozenset()
+
+    def chat(
+        self,
+        messages: Sequence[Mapping[str, Any]],
+        tools: Sequence[Mapping[str, Any]] | None = None,
+    ) -> Reply:
+        request = self._request(messages, tools=list(tools) if tools else None)
+        return self._answer(request, lambda reply: reply)
+
+    def ask(self, system: str, user: Content) -> str:
+        return self.chat(_opening(system, user)).text
+
+    def parsed(
+        self, system: str, user: Content, parse: Callable[[str], T], *, json_mode: bool = False
+    ) -> T:
+        """The reply as `parse` reads it. If that raises ValueError, the model is told, once."""
+        response_format = {"type": "json_object"} if json_mode else None
+        request = self._request(_opening(system, user), response_format=response_format)
+        return self._answer(request, lambda reply: parse(reply.text))
+
+    def structured(self, system: str, user: Content, schema: type[Schema]) -> Schema:
+        """A validated reply. The schema is in the prompt, so the server needs no JSON mode."""
+        shape = schema.model_json_schema()
+
+        def parse(text: str) -> Schema:
+            if (value := find_json(text)) is None:
+                raise ValueError("it holds no JSON")
+            return schema.model_validate(value)
+
+        rule = f"Reply with JSON only, an instance of this schema: {json.dumps(shape)}"
+        is_object = shape.get("type") == "object"
+        return self.parsed(f"{system}\n\n{rule}".strip(), user, parse, json_mode=is_object)
+
+    def map(self, fn: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        """`fn` of each item, concurrently, in order. An error drops the work not yet begun."""
+        todo = list(items)
+        if len(todo) < 2:
+            return [fn(item) for item in todo]
+        with ThreadPoolExecutor(self.config.concurrency) as pool:
+            return list(pool.map(fn, todo))
+
+    def close(self) -> None:
+        with self._lock:
+            if self._client:
+                self._client.close()
+            self._client = None
+
+    def _request(self, messages: Sequence[Mapping[str, Any]], **extra: Any) -> dict[str, Any]:
+        settings = self.config.model_dump(exclude={"base_url", "timeout", "retries", "concurrency"})
+        request = {**settings, "messages": list(messages), **extra}
+        return {name: value for name, value in request.items() if value is not None}
+
+    def _answer(self, request: dict[str, Any], use: Callable[[Reply], T]) -> T:
+        path = self._cache_path(request)
+        if path:
+            with suppress(OSError, ValueError, ModelError):  # Missing or damaged: ask again.
+                result = use(Completion.read(path.read_bytes()).reply())
+                self.usage.add(cached_calls=1)
+                return result
+        for _ in range(2):
+            completion = self._post(request)
+            try:
+                reply = completion.reply()
+                result = use(reply)
+            except ValueError as error:
+                fault = str(error)[:500]
+                request = _with_complaint(request, reply, fault)
+            else:
+                if path:
+                    with replacing(path) as draft:
+                        draft.write_text(completion.model_dump_json(), encoding="utf-8")
+                return result
+            finally:
+                self.usage.add(calls=1, **(completion.usage or Tokens()).model_dump())
+        raise ModelError(
+            f"The reply of {self.config.model} was unusable twice: {fault}. Try again, or use a "
+            f"stronger model. It began: {excerpt(reply.text)}"
+        )
+
+    def _cache_path(self, request: dict[str, Any]) -> Path | None:
+        if self.cache is None:
+            return None
+        url = self.config.base_url or os.environ.get("OPENAI_BASE_URL")
+        key = json.dumps([_CACHE_FORMAT, url, request], sort_keys=True)
+        return self.cache / f"{hashlib.sha256(key.encode()).hexdigest()}.json"
+
+    def _post(self, request: dict[str, Any]) -> Completion:
+        client = self._connect()
+        with self._slots, endpoint.translated():
+            self.usage.check()
+            completion = Completion.read(self._send(client, request), client.api_key)
+        given = completion.usage or Tokens()
+        completion.usage = Tokens(  # Estimated where the server counts nothing, for the cap.
+            prompt_tokens=given.prompt_tokens or _size(request["messages"]),
+            completion_tokens=given.completion_tokens or count_tokens(completion.text),
+        )
+        return completion
+
+    def _send(self, client: openai.OpenAI, request: dict[str, Any]) -> bytes:
+        """Models differ in the parameters they take, and only their 400s tell which."""
+        import openai
+
+        while True:
+            names = {n: _STAND_INS[n] if n in self._rejected else n for n in request}
+            body = {sent: request[name] for name, sent in names.items() if sent}
+            try:
+                return client.post("/chat/completions", body=body, cast_to=bytes)
+            except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
+                if not (rejected := _rejected_parameters(error.message, body)):
+                    raise
+            with self._lock:
+                for name in sorted(rejected - self._rejected):
+                    if _STAND_INS[name] is None and name != "response_format":
+                        log.warning("%s does not take %s; it is left out.", body["model"], name)
+                self._rejected |= rejected
+
+    def _connect(self) -> openai.OpenAI:
+        with self._lock:
+            if self._client is None:
+                c = self.config
+                self._client = endpoint.client(c.base_url, c.api_key, c.timeout, c.retries)
+            return self._client
+
+
+def _opening(system: str, user: Content) -> list[dict[str, Any]]:
+    question = {"role": "user", "content": user if isinstance(user, str) else list(user)}
+    return [{"role": "system", "content": system}, question] if system else [question]
+
+
+def _with_complaint(request: dict[str, Any], reply: Reply, fault: str) -> dict[str, Any]:
+    complaint = f"That reply cannot be used: {fault}\nSend it again, only in the format asked for."
+    messages = [*request["messages"], reply.message, {"role": "user", "content": complaint}]
+    return {**request, "messages": messages}
+
+
+def _rejected_parameters(complaint: str, body: Mapping[str, Any]) -> set[str]:
+    named = {name for name in _STAND_INS if name in body and name in complaint}
+    if "unsupported" not in complaint.lower() and "not supported" not in complaint.lower():
+        named.discard("max_tokens")  # Its value is too large, and another name would not help.
+    return named
+
+
+def _size(messages: Sequence[Mapping[str, Any]]) -> int:
+    contents = [message.get("content") or "" for message in messages]
+    return sum(
+        count_tokens(c if isinstance(c, str) else " ".join(part.get("text", "") for part in c))
+        for c in contents
+    )

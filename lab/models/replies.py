@@ -1,0 +1,137 @@
+"""Reading a chat completion, and the JSON inside a model's text."""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel, Field, ValidationError
+
+from lab.errors import ModelError
+from lab.models.endpoint import without_keys
+
+_JSON_START = re.compile(r'\{\s*["}]|\[\s*["{\[\]]')
+
+
+class ToolCall(NamedTuple):
+    id: str
+    name: str
+    arguments: str
+    """JSON text as the model wrote it, which may be invalid."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    tool_calls: tuple[ToolCall, ...] = ()
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+
+    @property
+    def message(self) -> dict[str, Any]:
+        """The assistant's message, to append to the conversation."""
+        if not self.tool_calls:
+            return {"role": "assistant", "content": self.text}
+        calls = [
+            {"id": id_, "type": "function", "function": {"name": name, "arguments": arguments}}
+            for id_, name, arguments in self.tool_calls
+        ]
+        return {"role": "assistant", "content": self.text or None, "tool_calls": calls}
+
+
+class _Function(BaseModel):
+    name: str
+    arguments: str | dict[str, Any] | None = None
+
+
+class _Call(BaseModel):
+    id: str | None = None
+    function: _Function
+
+
+class _Part(BaseModel):
+    text: str = ""
+
+
+class _Message(BaseModel):
+    content: str | list[_Part] | None = None
+    refusal: str | None = None
+    tool_calls: list[_Call] | None = None
+
+
+class _Choice(BaseModel):
+    message: _Message
+    finish_reason: str | None = None
+
+
+class Tokens(BaseModel):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+
+
+class Completion(BaseModel):
+    """What we read of a chat completion, with the liberties that compatible servers take."""
+
+    choices: list[_Choice] = Field(min_length=1)
+    usage: Tokens | None = None
+
+    @classmethod
+    def read(cls, body: bytes, key: str = "") -> "Completion":
+        try:
+            return cls.model_validate_json(body)
+        except ValidationError:
+            raise ModelError(
+                "The server's answer is not a chat completion. Check that the base URL ends "
+                f"in /v1. It began: {excerpt(without_keys(body.decode(errors='replace'), key))}"
+            ) from None
+
+    @property
+    def text(self) -> str:
+        """The answer, without the reasoning that some servers leave in front of it."""
+        content = self.choices[0].message.content or ""
+        text = content if isinstance(content, str) else "".join(part.text for part in content)
+        answer = text.rpartition("</think>")[2].strip()
+        return "" if answer.startswith("<think>") else answer
+
+    def reply(self) -> Reply:
+        """Raises ModelError for a refusal, and for a filtered, cut-off or empty answer."""
+        choice, tokens = self.choices[0], self.usage or Tokens()
+        if choice.message.refusal:
+            raise ModelError(f"The model refused: {excerpt(choice.message.refusal)}")
+        if choice.finish_reason == "content_filter":
+            raise ModelError("The server's content filter withheld the reply.")
+        if choice.finish_reason == "length":
+            raise ModelError(
+                "The reply was cut off at the token limit, which also counts a model's "
+                f"reasoning. Raise max_tokens. It began: {excerpt(self.text)}"
+            )
+        calls = tuple(_tool_call(n, call) for n, call in enumerate(choice.message.tool_calls or []))
+        if not self.text and not calls:
+            raise ModelError("The model's reply was empty. Try again, or use another model.")
+        return Reply(self.text, calls, tokens.prompt_tokens or 0, tokens.completion_tokens or 0)
+
+
+def _tool_call(number: int, call: _Call) -> ToolCall:
+    arguments = call.function.arguments or {}
+    text = arguments if isinstance(arguments, str) else json.dumps(arguments)
+    return ToolCall(call.id or f"call_{number}", call.function.name, text)
+
+
+def excerpt(text: str) -> str:
+    return repr(text[:200])
+
+
+def find_json(text: str) -> Any:
+    """The first JSON object or list in a reply, fenced or among prose. None if none starts.
+
+    One that starts and is broken raises ValueError: a whole part of it is not the answer.
+    """
+    start = _JSON_START.search(text)
+    if not start:
+        return None
+    try:
+        value = json.JSONDecoder(strict=False).raw_decode(text, start.start())[0]
+        json.dumps(value, ensure_ascii=False).encode()  # Half of a surrogate pair is no text.
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"its JSON is broken ({error})") from None
+    return value
