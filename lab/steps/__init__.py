@@ -1,1 +1,32 @@
-"""Steps."""
+"""Steps, and the pipelines made of them. A step class in any module here is found by its name."""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "Step": "lab.steps.base",
+    "Pipeline": "lab.steps.base",
+    "Context": "lab.steps.context",
+    "step": "lab.steps.function",
+    "pipeline": "lab.steps.presets",
+    "PRESETS": "lab.steps.presets",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name]), name)
+    if not name[0].isupper():
+        raise AttributeError(f"module 'lab.steps' has no attribute {name!r}")
+    from lab.errors import unknown
+    from lab.steps.catalog import step_classes
+
+    if name not in step_classes():
+        raise AttributeError(str(unknown("step", name, step_classes())))
+    return step_classes()[name]
+
+
+def __dir__() -> list[str]:
+    from lab.steps.catalog import step_classes
+
+    return [*_HOMES, *step_classes()]
