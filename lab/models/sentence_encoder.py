@@ -1,0 +1,72 @@
+"""Encoders from sentence-transformers, an extra."""
+
+import threading
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lab.errors import MissingExtraError, ModelError
+from lab.models.pieces import encode_in_pieces
+
+
+def load_pretrained(kind: str, name: str, extra: str) -> Any:
+    """A sentence-transformers model of class `kind`, without the network once it is cached."""
+    try:
+        import sentence_transformers
+    except ImportError:
+        raise MissingExtraError(f"The model {name}", extra) from None
+    load = getattr(sentence_transformers, kind)
+    try:
+        return load(name, local_files_only=bool(cached_revision(name)))
+    except Exception as error:
+        raise ModelError(
+            f"Cannot load the model {name!r}: {error}. Give its name on the hub, or a folder."
+        ) from error
+
+
+def cached_revision(name: str) -> str:
+    """The commit at which the hub's cache holds a model's weights, or '' if it does not."""
+    from huggingface_hub import try_to_load_from_cache
+
+    if Path(name).exists():
+        return ""
+    weights = try_to_load_from_cache(name, "model.safetensors")
+    return Path(weights).parent.name if isinstance(weights, str) else ""
+
+
+class SentenceEncoder:
+    def __init__(self, model: str) -> None:
+        self.name = f"st:{model}"
+        self._source = model
+        self._lock = threading.Lock()
+
+    @cached_property
+    def _model(self) -> Any:
+        return load_pretrained("SentenceTransformer", self._source, "sentence-transformers")
+
+    @cached_property
+    def revision(self) -> str:
+        self._model  # noqa: B018 - loading puts the model in the cache.
+        return cached_revision(self._source)
+
+    def encode(self, texts: Sequence[str], query: bool = False) -> np.ndarray:
+        model, prefix = self._model, self._prefix(query)
+
+        def fits(text: str) -> bool:
+            tokens = model.tokenizer(prefix + text, truncation=False, verbose=False)["input_ids"]
+            return bool(len(tokens) <= model.max_seq_length)
+
+        def embed(pieces: list[str]) -> Any:
+            # Padding changes the last bits of a vector, and so could reorder a tie.
+            return model.encode(pieces, prompt=prefix, batch_size=1, show_progress_bar=False)
+
+        with self._lock:
+            return encode_in_pieces(texts, fits, embed, f"The encoder {self.name}")
+
+    def _prefix(self, query: bool) -> str:
+        if "e5-" in self._source.lower():  # The e5 models need these, and do not declare them.
+            return "query: " if query else "passage: "
+        return str(self._model.prompts.get("query" if query else "document") or "")

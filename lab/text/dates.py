@@ -1,0 +1,212 @@
+"""Dates in running text, written out ("8 May 2023") or relative ("last Friday")."""
+
+import re
+from collections.abc import Callable
+from datetime import date, datetime, timedelta
+from typing import NamedTuple
+
+Span = tuple[date, date]
+
+
+class Mention(NamedTuple):
+    """Characters `start` to `end` of a text stand for the days `first` to `last`."""
+
+    start: int
+    end: int
+    first: date
+    last: date
+    relative: bool
+
+
+MONTHS = (
+    *("january", "february", "march", "april", "may", "june", "july"),
+    *("august", "september", "october", "november", "december"),
+)
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
+_NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_COUNTS = {"a": (1, 1), "an": (1, 1), "a couple of": (2, 3), "a couple": (2, 3)}
+_COUNTS |= {"a few": (2, 5), "few": (2, 5), "several": (3, 7)}
+_COUNTS |= {word: (n, n) for n, word in enumerate(_NUMBERS, 1)}
+_SHIFTS = {"last": -1, "this past": -1, "this": 0, "next": 1, "this coming": 1}
+_PHRASES = {
+    "the day before yesterday": ("day", -2),
+    "the day after tomorrow": ("day", 2),
+    **dict.fromkeys(["yesterday", "last night", "昨天", "昨晚"], ("day", -1)),
+    **dict.fromkeys(["today", "tonight", "今天", "今晚"], ("day", 0)),
+    **dict.fromkeys(["this morning", "this afternoon", "this evening"], ("day", 0)),
+    **dict.fromkeys(["tomorrow", "明天"], ("day", 1)),
+    "前天": ("day", -2),
+    "后天": ("day", 2),
+    "上周": ("week", -1),
+    "下周": ("week", 1),
+    "上个月": ("month", -1),
+    "下个月": ("month", 1),
+    "去年": ("year", -1),
+    "今年": ("year", 0),
+    "明年": ("year", 1),
+}
+
+_MONTH = "(?P<month>" + "|".join(f"{m}|{m[:3]}" for m in MONTHS) + r"|sept)\b\.?"
+_DAY = r"(?P<day>[0-3]?[0-9])(?:st|nd|rd|th)?\b"
+_YEAR = r"(?P<year>(?:19|20)[0-9]{2})(?![0-9])"
+_WEEKDAY = "|".join(WEEKDAYS) + "|mon|tues?|wed|thurs?|thu|fri"
+_SEASON = "|".join(_SEASONS)
+_COUNT = "[0-9]{1,3}|" + "|".join(_COUNTS)
+_LEAD = "|".join(rf"(?<=\b{word} )" for word in ("in", "of", "during", "since", "early", "late"))
+
+
+def _month(year: int, month: int, months: int = 1) -> Span:
+    """Months count on past December, and back before January."""
+    first, after = (divmod(year * 12 + month - 1 + n, 12) for n in (0, months))
+    return date(first[0], first[1] + 1, 1), date(after[0], after[1] + 1, 1) - timedelta(1)
+
+
+def _shifted(today: date, unit: str, n: int) -> Span:
+    if unit == "day":
+        return today + timedelta(n), today + timedelta(n)
+    if unit == "month":
+        return _month(today.year, today.month + n)
+    if unit == "year":
+        return _month(today.year + n, 1, 12)
+    monday = today + timedelta(7 * n - today.weekday())
+    return monday + timedelta(5 if unit == "weekend" else 0), monday + timedelta(6)
+
+
+def _written(match: re.Match[str], today: date) -> Span:
+    """A date without its year is the latest such date that has begun."""
+    parts = match.groupdict()
+    name = (parts.get("month") or "").lower()
+    if season := parts.get("season"):
+        month, months = _SEASONS[season.lower()], 3
+    elif name:
+        month, months = int(name) if name.isdigit() else _index(MONTHS, name) + 1, 1
+    else:
+        month, months = 1, 12
+    day = int(parts.get("day") or 1)
+    year = int(parts.get("year") or today.year - ((month, day) > (today.month, today.day)))
+    first = date(year, month, day)
+    return (first, first) if parts.get("day") else _month(year, month, months)
+
+
+def _index(names: tuple[str, ...], word: str) -> int:
+    return [name[:3] for name in names].index(word[:3])
+
+
+def _phrase(match: re.Match[str], today: date) -> Span:
+    return _shifted(today, *_PHRASES[match[0].lower()])
+
+
+def _counted(match: re.Match[str], today: date) -> Span:
+    count, unit = match["count"].lower(), match["unit"].lower()
+    least, most = _COUNTS.get(count) or (int(count), int(count))
+    early, late = (-most, -least) if "ago" in match.groupdict() else (least, most)
+    return _shifted(today, unit, early)[0], _shifted(today, unit, late)[1]
+
+
+def _last_or_next(match: re.Match[str], today: date) -> Span:
+    shift, unit = _SHIFTS[match["shift"].lower()], match["unit"].lower()
+    if unit in ("week", "weekend", "month", "year"):
+        return _shifted(today, unit, shift)
+    if unit in _SEASONS:
+        spans = [_month(today.year + n, _SEASONS[unit], 3) for n in (-2, -1, 0, 1)]
+        if shift < 0:
+            return max(span for span in spans if span[1] < today)
+        if shift > 0:
+            return min(span for span in spans if span[0] > today)
+        return min(spans, key=lambda span: abs(span[0] + timedelta(45) - today))
+    ahead = _index(WEEKDAYS, unit) - today.weekday()
+    days = {-1: -(-ahead % 7 or 7), 0: ahead, 1: ahead % 7 or 7}[shift]
+    return _shifted(today, "day", days)
+
+
+_Reader = Callable[[re.Match[str], date], Span]
+_UNIT = "(?P<unit>day|week|month|year)s?"
+# Where two patterns claim the same characters, the earlier one wins.
+_WRITTEN = (
+    rf"(?<![0-9]){_YEAR}[-/](?P<month>[01]?[0-9])[-/](?P<day>[0-3]?[0-9])(?![0-9])",
+    rf"(?:{_YEAR}年)?(?P<month>[01]?[0-9])月(?:(?P<day>[0-3]?[0-9])[日号])?",
+    rf"\b{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?",
+    rf"\b{_MONTH} (?:the )?{_DAY}(?:,? ?{_YEAR})?",
+    rf"\b{_MONTH},? (?:of )?{_YEAR}",
+    rf"\b(?P<season>{_SEASON}),? (?:of )?{_YEAR}",
+    rf"(?:{_LEAD}){_MONTH}",
+    rf"(?:{_LEAD}){_YEAR}\b",
+    rf"{_YEAR}年",
+)
+_RELATIVE: tuple[tuple[str, _Reader], ...] = (
+    ("|".join(rf"\b{p}\b" if p.isascii() else p for p in _PHRASES), _phrase),
+    (rf"(?<![\w.,-])(?P<count>{_COUNT}) {_UNIT} (?P<ago>ago)\b", _counted),
+    (rf"\b(?P<count>{_COUNT}) {_UNIT} from now\b", _counted),
+    (
+        rf"(?<!\bthe )(?<!\bmy )(?<!\bour )(?<!\bhis )(?<!\bher )(?<!\btheir )(?<!\byour )"
+        rf"\b(?P<shift>{'|'.join(_SHIFTS)}) "
+        rf"(?P<unit>weekend|week|month|year|{_WEEKDAY}|{_SEASON})\b",
+        _last_or_next,
+    ),
+)
+_FLAGS = re.IGNORECASE | re.ASCII
+_RULES = [(re.compile(p, _FLAGS), _written, False) for p in _WRITTEN] + [
+    (re.compile(p, _FLAGS), reader, True) for p, reader in _RELATIVE
+]
+_MAY_BE_WRITTEN = re.compile(r"[0-9]|" + "|".join(month[:3] for month in MONTHS))
+_MAY_BE_RELATIVE = re.compile("day|night|morrow|ago|from now|last|this|next|[天晚周月年]")
+
+
+def find_dates(text: str, said_at: date | None, *, latest: date | None = None) -> list[Mention]:
+    """The dates that a text names, in its order.
+
+    Relative dates count from `said_at`. A date with no year is placed at or before `latest`,
+    which defaults to `said_at`. What cannot be placed is left out.
+    """
+    lowered = text.lower()
+    wanted = {False: _MAY_BE_WRITTEN.search(lowered), True: _MAY_BE_RELATIVE.search(lowered)}
+    found: list[Mention] = []
+    taken = bytearray(len(text))
+    for pattern, read, relative in _RULES:
+        anchor = said_at if relative else latest or said_at
+        for match in pattern.finditer(text) if wanted[relative] else ():
+            start, end = match.span()
+            if any(taken[start:end]) or not (anchor or match.groupdict().get("year")):
+                continue
+            today = anchor.date() if isinstance(anchor, datetime) else anchor or date.max
+            try:
+                found.append(Mention(start, end, *read(match, today), relative))
+            except (ValueError, OverflowError):
+                continue  # Shaped like a date, and not one: "31 February".
+            taken[start:end] = b"\1" * (end - start)
+    return sorted(found)
+
+
+def _spelled(first: date, last: date) -> tuple[str, str]:
+    """A preposition and the span, written so that `find_dates` reads it again."""
+    if first == last:
+        return "on", first.isoformat()
+    if (first, last) == _month(first.year, 1, 12):
+        return "in", str(first.year)
+    if (first, last) == _month(first.year, first.month):
+        return "in", f"{MONTHS[first.month - 1].title()} {first.year}"
+    return "around", f"{first} to {last}"
+
+
+_GOVERNED = re.compile(
+    r"\b(?:since|until|till|by|from|for|of|on|in|before|after|to|than|about|is|was) $", re.I
+)
+
+
+def resolve_dates(text: str, said_at: date | None) -> str:
+    """The text with each relative date replaced by the date that it meant."""
+    pieces, position = [], 0
+    for start, end, first, last, relative in find_dates(text, said_at):
+        if not relative:
+            continue
+        preposition, span = _spelled(first, last)
+        if not text[start].isascii():
+            span = f"{text[start:end]}({span})"
+        elif not (
+            _GOVERNED.search(text, max(start - 8, 0), start) or text.startswith(("'", "’"), end)
+        ):
+            span = f"{preposition.title() if text[start].isupper() else preposition} {span}"
+        pieces += [text[position:start], span]
+        position = end
+    return "".join([*pieces, text[position:]])
