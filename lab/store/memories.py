@@ -1,0 +1,218 @@
+"""Reading and writing memories. Each write also records its history."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from functools import cache, partial
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from lab.errors import InputError
+from lab.filters import Filter
+from lab.records import Event, Memory, Selection
+from lab.store import blobs, rows, scopes
+from lab.store.blobs import IN_LIST
+from lab.store.database import Database
+from lab.store.rows import Entry, micros
+
+_INSERT = (
+    f"INSERT INTO memories (id, scope, version, text, metadata, vector, "
+    f"{', '.join(rows.PLAIN_COLUMNS)}) VALUES ({', '.join('?' * (6 + len(rows.PLAIN_COLUMNS)))})"
+)
+_UPDATE = (
+    "UPDATE memories SET version = ?, text = ?, metadata = ?, vector = ?, "
+    f"{', '.join(f'{name} = ?' for name in rows.PLAIN_COLUMNS)} WHERE row = ?"
+)
+_RECORD = (
+    "INSERT INTO history SELECT ?1, count(*) + 1, ?2, ?3, ?4, ?5, ?6, ?7, ?8 "
+    "FROM history WHERE row = ?1"
+)
+_BATCH = 16_384
+
+
+def next_version(db: sqlite3.Connection) -> int:
+    db.execute("UPDATE meta SET value = value + 1 WHERE key = 'version'")
+    return int(db.execute("SELECT value FROM meta WHERE key = 'version'").fetchone()[0])
+
+
+def _packed(vector: np.ndarray) -> bytes:
+    return vector.astype("<f4", copy=False).tobytes()
+
+
+class Store:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+
+    @property
+    def version(self) -> int:
+        return int(self.database.get("version"))
+
+    def insert(self, memories: Sequence[Memory], vectors: np.ndarray, reason: str = "") -> None:
+        with self.database.write() as db:
+            version, scope_id = next_version(db), cache(partial(scopes.scope_id, db))
+            for memory, vector in zip(memories, vectors, strict=True):
+                parts = [
+                    blobs.append(db, "texts", memory.text),
+                    blobs.append(db, "texts", rows.metadata_text(memory)),
+                    blobs.append(db, "vectors", _packed(vector)),
+                ]
+                values = [memory.id, scope_id(memory.scope), version, *parts]
+                try:
+                    row = db.execute(_INSERT, values + rows.plain_values(memory)).lastrowid
+                except sqlite3.IntegrityError:
+                    raise InputError(f"The id {memory.id!r} is taken. Give another.") from None
+                self._record(db, row, memory, "ADD", None, parts, reason)
+
+    def replace(
+        self, old: Memory, new: Memory, vector: np.ndarray | None, event: str, reason: str = ""
+    ) -> None:
+        """Writes a new state of a stored memory. Without a vector, the old one stays."""
+        with self.database.write() as db:
+            query = "SELECT row, text, metadata, vector FROM memories WHERE id = ?"
+            row, *parts = db.execute(query, [old.id]).fetchone()
+            old_text = parts[0]
+            if vector is not None:  # A new text id tells the indexes to read both again.
+                parts[0] = blobs.append(db, "texts", new.text)
+                parts[2] = blobs.append(db, "vectors", _packed(vector))
+            if (metadata := rows.metadata_text(new)) != rows.metadata_text(old):
+                parts[1] = blobs.append(db, "texts", metadata)
+            db.execute(_UPDATE, [next_version(db), *parts, *rows.plain_values(new), row])
+            self._record(db, row, new, event, old_text, parts, reason)
+
+    @staticmethod
+    def _record(
+        db: sqlite3.Connection,
+        row: int | None,
+        memory: Memory,
+        event: str,
+        old_text: int | None,
+        parts: list[int | None],
+        reason: str,
+    ) -> None:
+        why = blobs.append(db, "texts", reason or None)
+        db.execute(_RECORD, [row, event, old_text, *parts, why, micros(memory.updated_at)])
+        for parent in memory.parents:
+            db.execute("INSERT OR IGNORE INTO lineage VALUES (?, ?)", [parent, row])
+
+    def delete(self, memory_id: str, at: datetime) -> None:
+        with self.database.write() as db:
+            query = "SELECT row, text FROM memories WHERE id = ?"
+            row, text = db.execute(query, [memory_id]).fetchone()
+            update = "UPDATE memories SET deleted = 1, version = ? WHERE row = ?"
+            db.execute(update, [next_version(db), row])
+            db.execute(_RECORD, [row, "DELETE", text, None, None, None, None, micros(at)])
+
+    def reinforce(self, ids: Sequence[str], delta: float, within: Selection) -> None:
+        query, parameters = scopes.matching(within)
+        with self.database.write() as db:
+            db.execute(
+                "UPDATE memories SET utility = utility + ?, version = ? "
+                f"WHERE id {IN_LIST} AND +scope IN ({query})",
+                [delta, next_version(db), json.dumps(ids), *parameters],
+            )
+
+    def touch(self, ids: Sequence[str], at: datetime) -> None:
+        with self.database.write_if_free() as db:
+            db.execute(
+                "UPDATE memories SET access_count = access_count + 1, accessed_at = ? "
+                f"WHERE id {IN_LIST}",
+                [micros(at), json.dumps(ids)],
+            )
+
+    def by_id(self, ids: Sequence[str]) -> list[Memory]:
+        """In the order asked. Unknown and deleted ones are left out."""
+        return self._fetch("id", 1, ids)
+
+    def by_row(self, numbers: Sequence[int]) -> list[Memory]:
+        return self._fetch("row", 0, numbers)
+
+    def _fetch(self, column: str, place: int, keys: Sequence[Any]) -> list[Memory]:
+        with self.database.read() as db:
+            query = f"{rows.SELECT} WHERE m.{column} {IN_LIST} AND NOT deleted"
+            found = {row[place]: row for row in db.execute(query, [json.dumps(keys)])}
+        return [rows.to_memory(found[key]) for key in keys if key in found]
+
+    def vectors(self, ids: Sequence[str]) -> np.ndarray:
+        with self.database.read() as db:
+            query = "SELECT m.id, v.value FROM memories m JOIN vectors v ON v.id = m.vector"
+            found = dict(db.execute(f"{query} WHERE m.id {IN_LIST}", [json.dumps(ids)]))
+        if missing := [key for key in ids if key not in found]:
+            raise InputError(f"No memory has the id {missing[0]!r}.")
+        flat = np.frombuffer(bytearray().join(found[key] for key in ids), "<f4")
+        return flat.reshape(len(ids), self.database.get("dimensions") or 0)
+
+    def select(
+        self,
+        within: Selection,
+        *,
+        where: Filter | None,
+        layers: Sequence[str] | None,
+        valid_at: datetime | None,
+        unexpired_at: datetime | None,
+        retired: bool,
+        limit: int | None,
+        newest_first: bool,
+    ) -> list[Memory]:
+        query, parameters = scopes.matching(within)
+        tests = [f"m.scope IN ({query})", "NOT deleted"]
+        if layers is not None:
+            tests.append(f"layer {IN_LIST}")
+            parameters.append(json.dumps(list(layers)))
+        if valid_at is not None:
+            tests.append("coalesce(time <= ?, 1) AND coalesce(valid_until > ?, 1)")
+            parameters += [micros(valid_at)] * 2
+        elif not retired:
+            tests.append("valid_until IS NULL")
+        if unexpired_at is not None:
+            tests.append("coalesce(expires_at > ?, 1)")
+            parameters.append(micros(unexpired_at))
+        picked = f"SELECT row FROM memories m WHERE {' AND '.join(tests)} ORDER BY row"
+        picked += " DESC" * newest_first + " LIMIT ?"
+        parameters.append(-1 if where or limit is None else limit)
+        with self.database.read() as db:
+            cursor = db.execute(picked, parameters)
+            batches = iter(lambda: [row for (row,) in cursor.fetchmany(512)], [])
+            memories = (memory for batch in batches for memory in self.by_row(batch))
+            found = list(islice(filter(where.matches, memories) if where else memories, limit))
+            cursor.close()
+            return found
+
+    def changes(self, within: Selection, since: int) -> Iterator[list[Entry]]:
+        """What was written after a version, in batches, oldest row first. Needs a transaction."""
+        query, parameters = scopes.matching(within)
+        changed = f"SELECT row FROM memories WHERE scope IN ({query}) AND version > ?"
+        with self.database.read() as db:
+            cursor = db.execute(
+                f"{rows.SELECT_ENTRIES} WHERE m.row IN ({changed}) ORDER BY m.row",
+                [*parameters, since],
+            )
+        while batch := cursor.fetchmany(_BATCH):
+            yield list(map(Entry._make, batch))
+
+    def history(self, memory_id: str) -> list[Event]:
+        with self.database.read() as db:
+            found = db.execute(
+                "SELECT h.id, m.id, event, o.value, n.value, at, speaker, role, "
+                "coalesce(r.value, '') FROM memories m JOIN history h USING (row) "
+                "LEFT JOIN texts o ON o.id = old_text LEFT JOIN texts n ON n.id = new_text "
+                "LEFT JOIN texts r ON r.id = reason WHERE m.id = ? ORDER BY h.id",
+                [memory_id],
+            ).fetchall()
+        return [Event(*row[:5], rows.moment(row[5]), *row[6:]) for row in found]  # type: ignore[call-arg]
+
+    def replace_vectors(self, ids: Sequence[str], vectors: np.ndarray) -> None:
+        """For a change of encoder. The old vectors are blanked."""
+        with self.database.write() as db:
+            for memory_id, vector in zip(ids, vectors, strict=True):
+                query = "SELECT row, vector FROM memories WHERE id = ?"
+                row, old = db.execute(query, [memory_id]).fetchone()
+                new = blobs.append(db, "vectors", _packed(vector))
+                for table in ("memories", "history"):
+                    update = f"UPDATE {table} SET vector = ? WHERE row = ? AND vector = ?"
+                    db.execute(update, [new, row, old])
+                blobs.blank(db, "vectors", [old])
+            db.execute("UPDATE scopes SET erasures = erasures + 1")
+            next_version(db)

@@ -1,0 +1,66 @@
+"""The table of scopes, and the SQL that picks some of them."""
+
+import json
+import sqlite3
+from typing import Any
+
+from lab.errors import InputError
+from lab.records import Scope, Selection, Within
+
+_FIELDS = ("namespace", "user", "agent", "run")
+COLUMNS = "namespace, user, agent, run, audience"
+
+
+def members(within: Selection) -> tuple[Scope | Within, ...]:
+    parts = tuple(within) if isinstance(within, list) else (within,)
+    if not all(isinstance(part, Scope | Within) for part in parts):
+        raise InputError(f"within={within!r} must be a Scope, a Within or a list of them.")
+    return parts
+
+
+def matching(within: Selection) -> tuple[str, list[Any]]:
+    """A query for the ids of the selected scopes, and its parameters."""
+    clauses, parameters = [], []
+    for part in members(within):
+        given = {name: value for name in _FIELDS if (value := getattr(part, name)) is not None}
+        tests = [f"{name} = ?" for name in given]
+        parameters += given.values()
+        if isinstance(part, Scope):
+            tests.append("audience = ?")
+            parameters.append(_audience(part))
+        elif part.reader is not None:
+            tests.append("(audience = '[]' OR ? IN (SELECT value FROM json_each(audience)))")
+            parameters.append(part.reader)
+        clauses.append(f"({' AND '.join(tests) or '1'})")
+    return f"SELECT id FROM scopes WHERE {' OR '.join(clauses) or '0'}", parameters
+
+
+def _audience(scope: Scope) -> str:
+    return json.dumps(scope.audience, ensure_ascii=False)
+
+
+def scope_id(db: sqlite3.Connection, scope: Scope) -> int:
+    """The scope's id, made if it is new."""
+    query, parameters = matching(scope)
+    if row := db.execute(query, parameters).fetchone():
+        return int(row[0])
+    insert = f"INSERT INTO scopes ({COLUMNS}) VALUES (?, ?, ?, ?, ?)"
+    return db.execute(insert, [*scope[:4], _audience(scope)]).lastrowid or 0
+
+
+def to_scope(namespace: str, user: str, agent: str, run: str, audience: str) -> Scope:
+    return Scope(
+        namespace, user, agent, run, () if audience == "[]" else tuple(json.loads(audience))
+    )
+
+
+def listed(db: sqlite3.Connection, within: Selection) -> list[Scope]:
+    query, parameters = matching(within)
+    rows = db.execute(f"SELECT {COLUMNS} FROM scopes WHERE id IN ({query}) ORDER BY id", parameters)
+    return [to_scope(*row) for row in rows]
+
+
+def erasures(db: sqlite3.Connection, within: Selection) -> dict[int, int]:
+    """How often each selected scope has lost rows to an erasure."""
+    query, parameters = matching(within)
+    return dict(db.execute(f"SELECT id, erasures FROM scopes WHERE id IN ({query})", parameters))
