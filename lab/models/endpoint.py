@@ -55,17 +55,16 @@ def without_keys(text: str, key: str = "") -> str:
 
 
 @contextmanager
-def translated() -> Iterator[None]:
-    """Raises the client's errors as ModelError, without the key and without the original."""
+def translated(key: str = "") -> Iterator[None]:
+    """Raises the client's errors as ModelError, without `key` (the `api_key` of the client)."""
     import openai
 
     try:
         yield
     except openai.APIError as error:
-        key = error.request.headers.get("authorization", "").removeprefix("Bearer ")
         raise ModelError(without_keys(_describe(error), key)[:1000]) from None
     except openai.OpenAIError as error:
-        raise ModelError(without_keys(str(error))) from None
+        raise ModelError(without_keys(str(error), key)) from None
 
 
 def _describe(error: openai.APIError) -> str:

@@ -185,7 +185,7 @@ class LLM:
 
     def _post(self, request: dict[str, Any]) -> Completion:
         client = self._connect()
-        with self._slots, endpoint.translated():
+        with self._slots, endpoint.translated(client.api_key):
             self.usage.check()
             completion = Completion.read(self._send(client, request), client.api_key)
         given = completion.usage or Tokens()
