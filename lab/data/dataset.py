@@ -1,0 +1,136 @@
+"""A dataset: turns or videos, questions about them, and what was set aside while reading."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from html import escape
+
+import pandas as pd
+
+from lab.data.cards import Card
+from lab.data.turn_store import TurnStore
+from lab.errors import unknown
+
+
+@dataclass(frozen=True, eq=False)
+class Conversation:
+    """What shares one memory store, and the questions that are asked of it."""
+
+    id: str
+    turns: pd.DataFrame
+    questions: pd.DataFrame
+    videos: pd.DataFrame | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """What `lab.load` gives. docs/datasets.md describes the columns."""
+
+    name: str
+    turn_store: TurnStore
+    questions: pd.DataFrame
+    """The questions that are scored."""
+    excluded: pd.DataFrame
+    """The other questions, each with its `reason`."""
+    repairs: pd.DataFrame
+    """What was mended, assumed or dropped: conversation_id, item, kind, detail."""
+    checksum: str
+    """SHA-256 of what was read. It changes with any text, label or option."""
+    card: Card
+    videos: pd.DataFrame | None = None
+
+    @cached_property
+    def turns(self) -> pd.DataFrame:
+        """All turns in one table. For a huge dataset, prefer `conversations()`."""
+        return self.turn_store.read(self.conversation_ids)
+
+    @property
+    def conversation_ids(self) -> list[str]:
+        filmed = [] if self.videos is None else self.videos["conversation_id"].tolist()
+        return list(dict.fromkeys([*self.turn_store.sizes, *filmed]))
+
+    def conversations(self) -> Iterator[Conversation]:
+        """One at a time, so that a huge dataset is never whole in memory."""
+        for name in self.conversation_ids:
+            yield Conversation(
+                name,
+                self.turn_store.read([name]),
+                _rows_of(self.questions, [name]),
+                None if self.videos is None else _rows_of(self.videos, [name]),
+            )
+
+    def subset(self, conversation_ids: Iterable[str] | str) -> "Dataset":
+        """Only these conversations, in the dataset's own order."""
+        given = [conversation_ids] if isinstance(conversation_ids, str) else conversation_ids
+        wanted, known = set(map(str, given)), self.conversation_ids
+        if missing := wanted.difference(known):
+            raise unknown("conversation", min(missing), known)
+        if len(wanted) == len(known):
+            return self
+        kept = [name for name in known if name in wanted]
+        return replace(
+            self,
+            turn_store=self.turn_store.subset(kept),
+            questions=_rows_of(self.questions, kept),
+            excluded=_rows_of(self.excluded, kept),
+            repairs=_rows_of(self.repairs, [*kept, ""]),
+            videos=None if self.videos is None else _rows_of(self.videos, kept),
+            checksum=hashlib.sha256(repr((self.checksum, kept)).encode()).hexdigest(),
+        )
+
+    def summary(self) -> dict[str, str]:
+        """What was read, in a few lines."""
+        lines = {
+            "conversations": f"{len(self.conversation_ids):,}",
+            "turns": f"{sum(self.turn_store.sizes.values()):,}",
+            "videos": "" if self.videos is None else f"{len(self.videos):,}",
+            "questions": _tally(self.questions["category"]),
+            "excluded": _tally(self.excluded["reason"]),
+            "repairs": _tally(self.repairs["kind"]),
+            "labels": self.card.labels,
+            "licence": self.card.licence,
+            "source": self.card.source,
+            "checksum": self.checksum[:16],
+        }
+        return {name: value for name, value in lines.items() if value}
+
+    def __repr__(self) -> str:
+        lines = (f"  {name:<14}{value}" for name, value in self.summary().items())
+        return "\n".join([f"Dataset {self.name!r}", *lines])
+
+    def _repr_html_(self) -> str:
+        left = 'style="text-align:left"'
+        facts = "".join(
+            f"<tr><th {left}>{name}</th><td {left}>{escape(value)}</td></tr>"
+            for name, value in self.summary().items()
+        )
+        previews = {
+            "turns": self.turn_store.read(self.conversation_ids[:1]),
+            "videos": self.videos,
+            "questions": self.questions,
+            "excluded": self.excluded,
+            "repairs": self.repairs,
+        }
+        details = "".join(
+            f"<details><summary>First rows of <code>.{name}</code></summary>"
+            f"{rows.head().to_html(index=False, border=0)}</details>"
+            for name, rows in previews.items()
+            if rows is not None and len(rows)
+        )
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(self.name)}</b> '
+            f"{escape(self.card.description)}</p><table>{facts}</table>{details}</div>"
+        )
+
+
+def _rows_of(rows: pd.DataFrame, conversation_ids: list[str]) -> pd.DataFrame:
+    return rows[rows["conversation_id"].isin(conversation_ids)].reset_index(drop=True)
+
+
+def _tally(values: pd.Series, most: int = 12) -> str:
+    """The total, then the commonest values, such as "5 (3 temporal, 2 multi-hop)"."""
+    counts = values[values != ""].value_counts()
+    parts = [f"{count:,} {value}" for value, count in counts.head(most).items()]
+    parts += ["..."] * (len(counts) > most)
+    return f"{len(values):,} ({', '.join(parts)})" if parts else f"{len(values):,}"

@@ -1,0 +1,116 @@
+"""`load`: from a name, a path or DataFrames to a `Dataset`."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from lab.data.cards import Card, cards
+from lab.data.dataset import Dataset
+from lab.data.download import RemoteFile, fetch
+from lab.data.formats import FORMATS, detect
+from lab.data.json_files import expecting
+from lab.data.own.tables import read_frames
+from lab.data.reading import Reading, file_checksum
+from lab.errors import InputError, unknown
+
+SAMPLE = Path(__file__).with_name("sample")
+_OTHER_NAMES = {"longmemeval": "longmemeval-s", "beam-100k": "beam"}
+
+
+def load(
+    source: str | PathLike[str] | Dataset | None = None,
+    *,
+    turns: pd.DataFrame | None = None,
+    questions: pd.DataFrame | str | PathLike[str] | None = None,
+    videos: pd.DataFrame | None = None,
+    name: str | None = None,
+    **options: Any,
+) -> Dataset:
+    """A named dataset, a file or folder of yours, or DataFrames. See docs/datasets.md.
+
+    `questions` may go with a path too, to ask them of a chat log. A text that is a dataset's name
+    means that dataset: write "./locomo" for a folder of that name.
+    """
+    if source is None:
+        reading = _read(read_frames, [turns, questions, videos], options)
+        return reading.dataset(Card(name or "tables", format="tables"))
+    if not isinstance(source, str | PathLike | Dataset) or turns is not None or videos is not None:
+        raise InputError(
+            "Give a name or a path, or else DataFrames: load(turns=..., questions=...)."
+        )
+    if questions is not None:
+        options["questions"] = questions
+    if isinstance(source, Dataset):
+        if options:
+            raise InputError(f"{source.name} is loaded already, so {min(options)} cannot apply.")
+        dataset = source
+    elif card := _named(source):
+        dataset = _load_named(card, options)
+    else:
+        dataset = _load_path(Path(source).expanduser(), options)
+    return replace(dataset, name=name) if name else dataset
+
+
+def _named(source: str | PathLike[str]) -> Card | None:
+    if not isinstance(source, str):
+        return None
+    name = source.strip().lower().replace("_", "-")
+    return cards().get(_OTHER_NAMES.get(name, name))
+
+
+def _load_named(card: Card, options: dict[str, Any]) -> Dataset:
+    reader = FORMATS[card.format]
+    _check_options(reader, options)
+    paths = [_verified(file) for file in card.files] or [SAMPLE]
+    if card.format == "beam":
+        paths = [path for path in paths if path.name == "chat.json"]
+    return _load(card, paths, options)
+
+
+def _load_path(path: Path, options: dict[str, Any]) -> Dataset:
+    if not path.exists():
+        if path.suffix or len(path.parts) > 1:
+            raise InputError(f"There is no file or folder {path}. Check the path.")
+        error = unknown("dataset", str(path), cards())
+        raise InputError(f"{error} Or give the path of a file or folder.")
+    form = options.pop("format", None) or detect(path)
+    if form not in FORMATS:
+        raise unknown("format", form, FORMATS)
+    name = path.resolve().name if path.is_dir() else path.stem
+    return _load(Card(name, format=form), [path], options)
+
+
+def _load(card: Card, paths: list[Path], options: dict[str, Any]) -> Dataset:
+    audit = cards()["locomo"].corrections
+    if card.format == "locomo" and audit and options.get("corrections") is True:
+        options["corrections"] = _verified(audit)
+    with expecting(f"the {card.format}", paths[0]):
+        reading = _read(FORMATS[card.format], paths, options)
+    return reading.dataset(card)
+
+
+def _read(reader: Callable[..., Reading], inputs: list[Any], options: dict[str, Any]) -> Reading:
+    _check_options(reader, options)
+    return reader(*inputs, **options)
+
+
+def _check_options(reader: Callable[..., Reading], options: dict[str, Any]) -> None:
+    parameters = inspect.signature(reader).parameters.values()
+    valid = [option.name for option in parameters if option.kind is option.KEYWORD_ONLY]
+    if strange := set(options).difference(valid):
+        raise unknown("option for this dataset", min(strange), valid)
+
+
+def _verified(file: RemoteFile) -> Path:
+    path = fetch(file)
+    if file.sha256 and (found := file_checksum(path)) != file.sha256:
+        raise InputError(
+            f"{path} is not the published file: its SHA-256 is {found}, not {file.sha256}. "
+            "Remove it to download it again, or load it by its path to use it as it is."
+        )
+    return path

@@ -1,0 +1,135 @@
+"""A user's questions: each tied to its conversation, with its evidence checked."""
+
+import logging
+import re
+from collections.abc import Collection
+
+from lab.data.own.cells import as_flag, as_list, as_text
+from lab.data.own.table_files import Layout, Table
+from lab.data.own.turns import SHARED_SYNONYMS, Calendar, by_conversation, fill_ids
+from lab.data.own.videos import cited_spans, video_of
+from lab.data.reading import DANGLING, Reading
+from lab.data.schema import LABELS, QUESTIONS, Row
+from lab.errors import InputError, unknown
+from lab.limits import QUERY_CHARS, check_limit
+
+LAYOUT = Layout(
+    "questions",
+    "question",
+    [*QUESTIONS, *LABELS, "video_id", "start", "end"],
+    SHARED_SYNONYMS
+    | dict.fromkeys(("evidence_ids", "turn_ids", "turn_id"), "evidence")
+    | dict.fromkeys(("qid", "id"), "question_id")
+    | {"query": "question", "video": "video_id", "start_time": "start", "end_time": "end"},
+)
+_ANSWERS = {"answer", "answers", "evidence_sessions"}
+_NAMED_IN_WARNING = 5
+log = logging.getLogger(__name__)
+
+
+class Citable:
+    """What evidence can name in one conversation: its turns, and any span of its videos."""
+
+    def __init__(self) -> None:
+        self.turns: set[str] = set()
+        self.videos: set[str] = set()
+
+    def __contains__(self, cited: object) -> bool:
+        return cited in self.turns or video_of(str(cited)) in self.videos
+
+
+def add_questions(reading: Reading, table: Table, calendar: Calendar) -> None:
+    if table.rows and not table.columns & {"evidence", "start", *_ANSWERS}:
+        raise InputError(
+            f"{table.origin} has no 'evidence' column (unused: {table.unused}). Add one with the "
+            "ids of the turns that answer each question, or an 'answer' column."
+        )
+    citable = _citable(reading)
+    questions = [_question(row, table.columns, citable, calendar) for row in table.rows]
+    for group in by_conversation(questions).values():
+        fill_ids(group, "question_id", "q")
+    any_evidence = any(question["evidence"] for question in questions)
+    for question in questions:
+        cited, known = question["evidence"], citable[question["conversation_id"]]
+        for column in {"evidence", "corrected_evidence"} & question.keys():
+            question[column] = reading.existing(question, question[column], known)
+        if cited and not question["evidence"]:
+            question["reason"] = "whose evidence points nowhere"
+        elif not cited and not question.get("abstain") and not question.get("evidence_sessions"):
+            answered = question.get("answer") or question.get("answers")
+            question["reason"] = "without evidence" if any_evidence or not answered else ""
+    reading.questions += questions
+    _warn_of_dangling(reading, table.origin)
+
+
+def split_evidence(cited: list[str], known: Collection[str] | Citable) -> list[str]:
+    """Also splits at commas, bars or spaces, but only what is not itself an id."""
+    ids: list[str] = []
+    for item in cited:
+        splits = ([part.strip() for part in re.split(gap, item)] for gap in (";", "[,|]", r"[,\s]"))
+        fitting = (parts for parts in splits if any(part in known for part in parts))
+        ids += [item] if item in known else filter(None, next(fitting, [item]))
+    return ids
+
+
+def _citable(reading: Reading) -> dict[str, Citable]:
+    citable = {row["conversation_id"]: Citable() for row in (*reading.turns, *reading.videos)}
+    for turn in reading.turns:
+        citable[turn["conversation_id"]].turns.add(turn["turn_id"])
+    for video in reading.videos:
+        citable[video["conversation_id"]].videos.add(video["video_id"])
+    return citable
+
+
+def _question(row: Row, columns: set[str], citable: dict[str, Citable], calendar: Calendar) -> Row:
+    where = row["where"]
+    question: Row = {"where": where, "time": calendar.time(row)}
+    for name, kind in {**QUESTIONS, **{key: LABELS[key] for key in columns & set(LABELS)}}.items():
+        if kind == "text":
+            question[name] = as_text(row.get(name))
+        elif kind != "time":
+            question[name] = (as_list if kind == "list" else as_flag)(row.get(name), where)
+    if not question["question"]:
+        raise InputError(f"{where}: the question is empty. Write it, or remove the row.")
+    check_limit(
+        f"{where}: the question's length", len(question["question"]), QUERY_CHARS, "Cut it."
+    )
+    videos = {video for known in citable.values() for video in known.videos}
+    if videos:
+        question["evidence"] = cited_spans(row, question["evidence"], videos)
+    name = question["conversation_id"] = _conversation(question, citable)
+    question["evidence"] = split_evidence(question["evidence"], citable[name])
+    return question
+
+
+def _conversation(question: Row, citable: dict[str, Citable]) -> str:
+    """The one that it names; else the only one there is, or the only one with its evidence."""
+    if name := question["conversation_id"]:
+        if name not in citable:
+            raise InputError(f"{question['where']}: {unknown('conversation_id', name, citable)}")
+        return str(name)
+    holders = [
+        name
+        for name, known in citable.items()
+        if len(citable) == 1
+        or any(cited in known for cited in split_evidence(question["evidence"], known))
+    ]
+    if len(holders) != 1:
+        raise InputError(
+            f"{question['where']}: its evidence {question['evidence']} is in {len(holders)} of "
+            f"the {len(citable)} conversations. Give the question a conversation_id."
+        )
+    return holders[0]
+
+
+def _warn_of_dangling(reading: Reading, origin: str) -> None:
+    dangling = [repair for repair in reading.repairs if repair.kind == DANGLING]
+    if dangling:
+        named = "; ".join(
+            f"{repair.conversation_id}/{repair.item}: {repair.detail}"
+            for repair in dangling[:_NAMED_IN_WARNING]
+        )
+        log.warning(
+            "%s: dropped %s (%d in all, listed by `lab check`): %s",
+            *(origin, DANGLING, len(dangling), named),
+        )

@@ -1,0 +1,191 @@
+"""A table as people save it, read into rows under our column names."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from lab.data.json_files import read_records, read_text
+from lab.data.own.cells import as_text
+from lab.data.schema import Row
+from lab.errors import InputError
+
+SUFFIXES = (".jsonl", ".csv", ".parquet", ".tsv", ".json", ".ndjson")
+HEADER_SEARCH_ROWS = 30
+_DELIMITERS = ",;\t|"
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
+
+
+class Layout(NamedTuple):
+    """The columns of one kind of table."""
+
+    name: str
+    required: str
+    columns: Sequence[str]
+    synonyms: Mapping[str, str]
+    """Other names for a column. They count only where the table lacks the column itself."""
+
+    def match(self, headers: Iterable[Any]) -> dict[str, list[Any]]:
+        """Our columns, each with the headers that name it."""
+        plain = [(_plain(header), header) for header in headers]
+        matched: dict[str, list[Any]] = {}
+        for spelling, column in [*((name, name) for name in self.columns), *self.synonyms.items()]:
+            found = [header for name, header in plain if name == spelling.replace("_", "")]
+            if found:
+                matched.setdefault(column, found)
+        return matched
+
+
+@dataclass
+class Table:
+    origin: str
+    columns: set[str] = field(default_factory=set)
+    rows: list[Row] = field(default_factory=list)
+    """Cells as they were read, and the row's place in its file as `where`."""
+    unused: list[str] = field(default_factory=list)
+
+
+Records = list[tuple[str, Mapping[Any, Any]]]
+
+
+def read_table(source: Path | pd.DataFrame, layout: Layout) -> Table:
+    if isinstance(source, pd.DataFrame):
+        origin = f"The {layout.name} table"
+        headers, records = _frame(source, origin, layout)
+    elif isinstance(source, Path):
+        origin = str(source)
+        headers, records = _file(source, layout)
+    else:
+        raise InputError(f"{layout.name} must be a DataFrame, not {type(source).__name__}.")
+    return table_of(origin, headers, records, layout)
+
+
+def table_of(origin: str, headers: list[Any], records: Records, layout: Layout) -> Table:
+    matched = layout.match(headers)
+    if headers and layout.required not in matched:
+        raise _no_column(origin, layout, headers)
+    for column, found in matched.items():
+        if len(found) > len(set(found)) or _both_filled(found, records):
+            raise InputError(f"{origin} has the column {column!r} twice: {found}. Remove one.")
+    used = {header for found in matched.values() for header in found}
+    unused = [str(header) for header in headers if header not in used and _plain(header)]
+    table = Table(origin, set(matched), unused=unused)
+    for where, record in records:
+        row = {
+            column: record[header]
+            for column, found in matched.items()
+            for header in found
+            if as_text(record.get(header))
+        }
+        if row:
+            table.rows.append({**row, "where": where})
+    return table
+
+
+def _both_filled(headers: list[Any], records: Records) -> bool:
+    """JSON records may each spell a key their own way, but one record may not spell it twice."""
+    return len(headers) > 1 and any(len(record.keys() & headers) > 1 for _, record in records)
+
+
+def _plain(header: object) -> str:
+    return re.sub(r"[\W_]+", "", str(header)).lower()
+
+
+def _no_column(origin: str, layout: Layout, headers: Iterable[Any]) -> InputError:
+    seen = ", ".join(repr(str(header)[:40]) for header in list(headers)[:12])
+    return InputError(
+        f"{origin} has no {layout.required!r} column; it has {seen}. "
+        f"The columns of {layout.name} are: {', '.join(layout.columns)}."
+    )
+
+
+def _frame(frame: pd.DataFrame, origin: str, layout: Layout) -> tuple[list[Any], Records]:
+    if set(layout.match(frame.index.names)) - set(layout.match(frame.columns)):
+        frame = frame.reset_index()
+    headers = list(frame.columns)
+    rows = enumerate(frame.itertuples(index=False, name=None), 1)
+    return headers, [
+        (f"{origin}, row {n}", dict(zip(headers, row, strict=True))) for n, row in rows
+    ]
+
+
+def _file(path: Path, layout: Layout) -> tuple[list[Any], Records]:
+    suffix = path.suffix.lower()
+    if suffix == ".parquet":
+        try:
+            frame = pq.read_table(path).to_pandas(integer_object_nulls=True)
+        except pa.ArrowException as error:
+            raise InputError(f"{path} is not a whole Parquet file ({error}).") from None
+        return _frame(frame, str(path), layout)
+    if suffix in (".csv", ".tsv", ".txt"):
+        return _delimited(path, layout)
+    if suffix not in SUFFIXES:
+        raise InputError(f"{path}: a table must be one of {', '.join(SUFFIXES)}. Save it as CSV.")
+    records = read_records(path)
+    for where, record in records:
+        if not isinstance(record, dict):
+            raise InputError(
+                f'{where}: expected an object, such as {{"{layout.required}": "..."}}.'
+            )
+    return list(dict.fromkeys(key for _, record in records for key in record)), records
+
+
+def _delimited(path: Path, layout: Layout) -> tuple[list[Any], Records]:
+    text = read_text(path)
+    if not text.strip():
+        return [], []
+    if "\0" in text:
+        raise InputError(f"{path} holds NUL bytes, as UTF-16 does. Save it as UTF-8.")
+    lines = list(io.StringIO(text))
+    start, delimiter = _find_header(path, lines, layout)
+    csv.field_size_limit(max(csv.field_size_limit(), min(len(text), 2**31 - 1)))
+    (_, headers), *rows = _rows(path, lines, start, delimiter)
+    records: Records = []
+    for line, cells in rows:
+        if any(cell.strip() for cell in cells[len(headers) :]):
+            raise InputError(
+                f"{path}, line {line}: {len(cells)} cells under {len(headers)} headers. "
+                f"Put a text that holds {delimiter!r} in double quotes."
+            )
+        if cells != headers:
+            records.append((f"{path}, line {line}", dict(zip(headers, cells, strict=False))))
+    return headers, records
+
+
+def _find_header(path: Path, lines: list[str], layout: Layout) -> tuple[int, str]:
+    """The line and the delimiter that give the most known columns. Titles may stand above."""
+    hint = _EXCEL_HINT.fullmatch(lines[0])
+    best, most = None, 0
+    for start, line in enumerate(lines[:HEADER_SEARCH_ROWS]):
+        for delimiter in hint[1] if hint else sorted(_DELIMITERS, key=line.count, reverse=True):
+            matched = layout.match(line[:10_000].split(delimiter))
+            if layout.required in matched and len(matched) > most:
+                best, most = (start, delimiter), len(matched)
+    if best is None:
+        first = next(line for line in lines if line.strip())
+        raise _no_column(str(path), layout, re.split(f"[{_DELIMITERS}]", first.strip()))
+    return best
+
+
+def _rows(
+    path: Path, lines: list[str], start: int, delimiter: str
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row with the line on which it starts."""
+    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = start + 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = start + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{path}, line {line}: a quote is not closed, or text follows it ({error}). "
+            'Put the whole cell in quotes, and write a quote inside it as "".'
+        ) from None

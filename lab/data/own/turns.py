@@ -1,0 +1,114 @@
+"""A user's turns: ids filled in and checked, times read, conversations put in order."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from lab.data.own.cells import as_text
+from lab.data.own.table_files import Layout, Table
+from lab.data.reading import Reading
+from lab.data.schema import TURNS, Repair, Row
+from lab.data.times import day_comes_first, parse_time, time_zone
+from lab.errors import InputError
+from lab.limits import TEXT_CHARS, check_limit
+
+DEFAULT_CONVERSATION = "default"
+SHARED_SYNONYMS = {
+    **dict.fromkeys(("conversation", "conv_id", "chat_id", "thread_id"), "conversation_id"),
+    **dict.fromkeys(("timestamp", "datetime", "created_at", "date"), "time"),
+}
+LAYOUT = Layout(
+    "turns",
+    "text",
+    list(TURNS),
+    SHARED_SYNONYMS
+    | dict.fromkeys(("content", "message", "utterance"), "text")
+    | dict.fromkeys(("message_id", "id", "turn"), "turn_id")
+    | dict.fromkeys(("author", "sender", "name"), "speaker")
+    | {"session": "session_id"},
+)
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """How a dataset's times are written."""
+
+    dayfirst: bool | None
+    timezone: str
+
+    def shown_by(self, rows: Iterable[Row]) -> "Calendar":
+        """Where the user has not said whether the day comes first, the dates may show it."""
+        if self.dayfirst is not None:
+            return self
+        return Calendar(day_comes_first(row.get("time") for row in rows), self.timezone)
+
+    def time(self, row: Row) -> datetime | None:
+        zone = time_zone(self.timezone)
+        return parse_time(row.get("time"), row["where"], dayfirst=self.dayfirst, zone=zone)
+
+
+def add_turns(reading: Reading, table: Table, calendar: Calendar) -> None:
+    for name, rows in by_conversation(table.rows).items():
+        turns = [_turn(name, row, calendar) for row in rows]
+        fill_ids(turns, "turn_id")
+        for turn in turns:
+            if not turn["text"]:
+                detail = f"{turn['where']} was dropped"
+                reading.repairs.append(Repair(name, turn["turn_id"], "turns without text", detail))
+        reading.turns += _in_order(reading, name, [turn for turn in turns if turn["text"]])
+
+
+def by_conversation(rows: list[Row]) -> dict[str, list[Row]]:
+    """Either every row names its conversation, or none does and they all form one."""
+    groups: dict[str, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(as_text(row.get("conversation_id")), []).append(row)
+    if "" in groups and len(groups) > 1:
+        raise InputError(
+            f"{groups[''][0]['where']}: conversation_id is empty, though other rows have one. "
+            "Fill it in on every row."
+        )
+    return {name or DEFAULT_CONVERSATION: group for name, group in groups.items()}
+
+
+def fill_ids(rows: list[Row], column: str, prefix: str = "") -> None:
+    """Refuses an id that two rows share. A row without one gets its position, counted from 1."""
+    seen: dict[str, Row] = {}
+    for row in rows:
+        if row[column] and (first := seen.setdefault(row[column], row)) is not row:
+            raise InputError(
+                f"{row['where']}: duplicate {column} {row[column]!r} in conversation "
+                f"{row['conversation_id']!r}; {first['where']} has it too. Give each its own."
+            )
+    for position, row in enumerate(rows, 1):
+        if not row[column]:
+            # Among given ids, a bare number could be one that evidence cites for another row.
+            row[column] = f"row-{position}" if seen else f"{prefix}{position}"
+            while row[column] in seen:
+                row[column] += "+"
+
+
+def _turn(conversation_id: str, row: Row, calendar: Calendar) -> Row:
+    turn: Row = {name: as_text(row.get(name)) for name in TURNS}
+    if isinstance(row.get("text"), dict):
+        raise InputError(f"{row['where']}: the text is an object. Give plain text.")
+    size = len(turn["text"])
+    check_limit(f"{row['where']}: the text's length", size, TEXT_CHARS, "Split it into turns.")
+    return turn | {
+        "conversation_id": conversation_id,
+        "role": turn["role"].lower(),
+        "time": calendar.time(row),
+        "where": row["where"],
+    }
+
+
+def _in_order(reading: Reading, name: str, turns: list[Row]) -> list[Row]:
+    """By time where every turn has one, as in an export with the newest first; else as given."""
+    times = [turn["time"] for turn in turns]
+    if None in times or times == sorted(times):
+        return turns
+    reading.repairs.append(
+        Repair(name, "", "conversations sorted by time", "rows were out of order")
+    )
+    newest_first = times == sorted(times, reverse=True)
+    return sorted(turns[::-1] if newest_first else turns, key=lambda turn: turn["time"])

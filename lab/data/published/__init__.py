@@ -1,0 +1,1 @@
+"""Readers for public benchmarks, each in the format that its authors publish."""

@@ -1,0 +1,81 @@
+"""What every reader gives, and how that becomes a `Dataset`."""
+
+import hashlib
+from collections.abc import Container
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from lab.data.cards import Card
+from lab.data.dataset import Dataset
+from lab.data.schema import LABELS, QUESTIONS, TURNS, VIDEOS, Repair, Row, table
+from lab.data.turn_store import TurnsInMemory, TurnStore
+from lab.errors import InputError
+
+DANGLING = "evidence that points nowhere"
+
+
+@dataclass
+class Reading:
+    """Plain rows. A question with a `reason` is excluded from scoring."""
+
+    turns: list[Row] = field(default_factory=list)
+    questions: list[Row] = field(default_factory=list)
+    videos: list[Row] = field(default_factory=list)
+    repairs: list[Repair] = field(default_factory=list)
+    turn_store: TurnStore | None = None
+    """Stands in for `turns` when they are too many for memory."""
+    files: list[str] = field(default_factory=list)
+    """Checksums of the files whose content is not in the rows."""
+
+    def note(self, question: Row, kind: str, detail: str) -> None:
+        self.repairs.append(
+            Repair(question["conversation_id"], question["question_id"], kind, detail)
+        )
+
+    def existing(self, question: Row, cited: list[str], known: Container[str]) -> list[str]:
+        """The cited ids that are known, once each. The others are noted."""
+        unique = list(dict.fromkeys(cited))
+        if len(unique) < len(cited):
+            self.note(question, "evidence cited twice", "; ".join(cited))
+        for name in unique:
+            if name not in known:
+                self.note(question, DANGLING, f"{name!r} is not in its conversation")
+        return [name for name in unique if name in known]
+
+    def dataset(self, card: Card) -> Dataset:
+        store = self.turn_store or TurnsInMemory(table(self.turns, TURNS))
+        if not store.sizes and not self.videos:
+            raise InputError(f"{card.name} holds no turns. Give a file with at least one message.")
+        used = {name for question in self.questions for name in question}
+        columns = {**QUESTIONS, **{name: LABELS[name] for name in LABELS if name in used}}
+        scored = table([row for row in self.questions if not row.get("reason")], columns)
+        excluded = [row for row in self.questions if row.get("reason")]
+        return Dataset(
+            name=card.name,
+            turn_store=store,
+            questions=scored,
+            excluded=table(excluded, {**columns, "reason": "text"}),
+            repairs=table(
+                [repair._asdict() for repair in self.repairs], dict.fromkeys(Repair._fields, "text")
+            ),
+            checksum=self._checksum(scored),
+            card=card,
+            videos=table(self.videos, VIDEOS) if self.videos else None,
+        )
+
+    def _checksum(self, questions: pd.DataFrame) -> str:
+        """Of the content, so the same data in another place or file format has the same one."""
+        digest = hashlib.sha256(ascii(self.files).encode())
+        for turn in self.turns:
+            digest.update(ascii([str(turn.get(name) or "") for name in TURNS]).encode())
+        for video in self.videos:
+            digest.update(ascii([video["conversation_id"], video["video_id"]]).encode())
+        digest.update(questions.to_csv(index=False, lineterminator="\n").encode())
+        return digest.hexdigest()
+
+
+def file_checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
