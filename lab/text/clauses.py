@@ -1,0 +1,132 @@
+"""Splits a text into clauses, and a clause into subject and predicate, without a parser."""
+
+import re
+from collections.abc import Sequence
+
+from lab.text.cues import PRESENT, WHEN, any_of
+from lab.text.topics import word_class
+from lab.text.words import stem
+
+SELF = "User"
+"""Who "I" is when no speaker is named."""
+
+_HELPING = "am is are was were has have had do does did will would can could should might must"
+AUXILIARIES = frozenset(_HELPING.split())
+DETERMINERS = frozenset(["a", "an", "the", "this", "that", "his", "her", "their", "its", "'s"])
+PRONOUNS = frozenset(["he", "she", "it", "they", "that", "this", "there"])
+
+_SPEAKER = re.compile(r"([^\W\d][\w.'-]*(?: [A-Z][\w.'-]*){0,2}): +")
+_HEADING = any_of("update, correction, note, fyi, reminder, news, edit, btw, ps, actually")
+_CONTRACTIONS = [
+    (re.compile(pattern, re.IGNORECASE), plain)
+    for pattern, plain in [
+        (r"\bcan't\b|\bcannot\b", "can not"),
+        (r"\bwon't\b", "will not"),
+        (r"n't\b", " not"),
+        (r"'m\b", " am"),
+        (r"'re\b", " are"),
+        (r"'ve\b", " have"),
+        (r"'ll\b", " will"),
+        (r"'d\b", " would"),
+        (r"\b(he|she|it|that|there|what)'s\b", r"\1 is"),
+        (r"'s(?= (?:been|got)\b)", " has"),
+        (r"'s(?= (?:now|at|on|in|a|an|not|no)\b)", " is"),
+        (r"'s\b", " 's"),
+    ]
+]
+_FIRST_PERSON = re.compile(r"\b(?:I|i|[Ww]e|me|[Tt]he user|user)\b(?![.@-]\w)")
+_FIRST_POSSESSIVE = re.compile(r"\b(?:[Mm]y|[Oo]ur)\b")
+_JOINT = re.compile(r"(?:[;:]| [-–]) |—|,? (?:but|so|because)(?= )|(,| and|, and)(?= )")
+_OPENERS = any_of(
+    """actually, anyway, btw, fyi, oh, ok, okay, so, well, yes, yeah, hey, hi, and, but, then,
+    honestly, also, just, finally, officially, still, really, definitely, already, please"""
+)
+
+
+def split_speaker(text: str) -> tuple[str, str]:
+    """The name in a leading "Name: ", or `SELF`, and the rest of the text."""
+    match = _SPEAKER.match(text)
+    if not match or _HEADING.search(match[1]):
+        return SELF, text
+    return match[1][0].upper() + match[1][1:], text[match.end() :]
+
+
+def third_person(sentence: str, speaker: str) -> str:
+    """Spells contractions out and puts the speaker's name for "I" and "my"."""
+    sentence = sentence.replace("’", "'")
+    if "'" in sentence or "cannot" in sentence:
+        for pattern, plain in _CONTRACTIONS:
+            sentence = pattern.sub(plain, sentence)
+    sentence = _FIRST_PERSON.sub(lambda _: speaker, sentence)
+    return _FIRST_POSSESSIVE.sub(lambda _: f"{speaker} 's", sentence)
+
+
+def tokens(text: str) -> list[str]:
+    """Words with their case and their inner signs: "C++", "-5" and "9:30" stay as they are."""
+    return [token for piece in text.split() if (token := piece.strip('.,!?;:"()[]“”。！'))]
+
+
+def core(clause: str) -> list[str]:
+    """A clause's words without those that only place it in time or in the talk."""
+    return tokens(_OPENERS.sub("", PRESENT.sub("", WHEN.sub("", clause))))
+
+
+def clauses(sentence: str, speaker: str) -> list[str]:
+    """Splits at conjunctions, and at a comma or "and" only where a new statement follows."""
+    found, start = [], 0
+    for joint in _JOINT.finditer(sentence):
+        if not joint[1] or _starts_clause(core(sentence[joint.end() :][:80]), speaker):
+            found.append(sentence[start : joint.start()])
+            start = joint.end()
+    return [*found, sentence[start:]]
+
+
+def verb_position(words: Sequence[str], speaker: str) -> int | None:
+    """Where the predicate starts: 0 if the subject is left out, None if there is no verb."""
+    if words and _opens_with_verb(words) and words[0] != speaker:
+        return 0
+    for position in range(1, len(words)):
+        if _is_verb(words, position, speaker):
+            return position
+    return None
+
+
+def _starts_clause(words: Sequence[str], speaker: str) -> bool:
+    if not words:
+        return False
+    first = words[0]
+    if first == speaker or first in PRONOUNS or first in AUXILIARIES:
+        return True
+    if first.islower() and stem(first) in word_class("verbs"):
+        return len(words) > 1
+    return first == "the" and verb_position(words, speaker) is not None
+
+
+def _opens_with_verb(words: Sequence[str]) -> bool:
+    first = words[0].lower()
+    if first in AUXILIARIES or first == "no":
+        return words[0] != "Will"
+    known = stem(first) in word_class("verbs") or (first.endswith("ed") and len(first) > 5)
+    is_noun = len(words) > 1 and (words[1] == "'s" or not AUXILIARIES.isdisjoint(words[1:5]))
+    return known and not is_noun and not (len(words) > 1 and _is_inflected(words[1]))
+
+
+def _is_verb(words: Sequence[str], position: int, speaker: str) -> bool:
+    word, before = words[position], words[position - 1]
+    if word in AUXILIARIES or (word == "no" and "longer" in words[position:][:2]):
+        return True
+    if not word.islower() or word in DETERMINERS or before.lower() in DETERMINERS:
+        return False
+    if before == speaker.split()[-1] or before.lower() in PRONOUNS:
+        return word not in ("and", "of", "who")
+    if not AUXILIARIES.isdisjoint(words[position + 1 :][:1]):
+        return False
+    after_name = before[0].isupper() and word.endswith(("s", "ed")) and len(word) > 3
+    after_plural = before.endswith("s") and stem(word) in word_class("verbs")
+    return after_name or after_plural or _is_inflected(word)
+
+
+def _is_inflected(word: str) -> bool:
+    root = stem(word)
+    changed = word.endswith(("s", "ed")) or not word.startswith(root[:-1] + root[-1:].strip("i"))
+    return word.islower() and changed and root in word_class("verbs")

@@ -1,0 +1,104 @@
+"""English words that say how a statement stands to earlier ones: changed, ended, added, unsure."""
+
+import re
+
+
+def any_of(alternatives: str) -> re.Pattern[str]:
+    """A pattern for whole words or phrases, given as alternatives between commas."""
+    options = "|".join(option.strip() for option in alternatives.split(","))
+    return re.compile(rf"\b(?:{options})(?![\w-])", re.IGNORECASE)
+
+
+_UNIT = "(?:day|night|week|weekend|month|year|spring|summer|autumn|fall|winter|term|semester)"
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = rf"(?:\d{{4}}(?:-\d\d){{0,2}}|(?:\d+ )?{_MONTH}(?: \d+)*)"
+
+PRESENT = any_of(
+    """right now, from now on, now, nowadays, these days, currently, at the moment, at present,
+    going forward, henceforth, lately, recently, instead(?! of), any ?more, any longer"""
+)
+"""Adverbs that set the present against the past."""
+
+WHEN = any_of(
+    rf"""(?:as of|since|starting|effective) (?:today|yesterday|(?:this|last) \w+|{_DATE}),
+    (?:earlier )?(?:this|last) (?:{_UNIT}|morning|{_MONTH}), yesterday, today,
+    (?:a few|a couple of|\w+) {_UNIT}s? ago"""
+)
+"""When a change took place, as opposed to what changed."""
+
+DATED = any_of(rf"(?:on|in|around) (?:the week of )?{_DATE}")
+
+RELATIVE_TIME = any_of(
+    rf"""(?<!as of )(?<!since )(?<!starting )(?:to(?:day|night|morrow)|yesterday), ago,
+    (?<!as of )(?<!since )(?<!starting )(?:this|last|next) (?:{_UNIT}|morning|\w+day)"""
+)
+"""Times that depend on the day they are spoken."""
+
+CHANGED = any_of(
+    r"""no longer, no more, not \w+ after all, after all, instead, again, finally, officially,
+    new(?! (?:york|zealand|delhi|jersey|mexico|orleans|england|year)), newest, latest, current,
+    update, correction, actually, turns out, scratch that, as of, ever since, since (?:last|the),
+    starting, effective, chang(?:ed|ing), switch(?:ed|ing)?, swapp(?:ed|ing), mov(?:ed|ing),
+    relocat(?:ed|ing), emigrated, transferred, transitioned, migrated, converted, shifted,
+    replac(?:ed|ing), traded, upgraded, downgraded, updated, renamed, reset, revised, rebranded,
+    became, become, turned, promoted, promotion, demoted, appointed, elected, hired, joined,
+    (?:took|taken|takes|taking) (?:over|up), (?:started|began|begun), resumed, settled,
+    enrolled, signed, accepted, landed, adopted, bought, purchased, picked up, ended up,
+    rescheduled, postponed, delayed, pushed, brought forward, bumped, extended, shortened,
+    raised, increased, rose, risen, grew, grown, doubled, halved, lowered, reduced, decreased,
+    cut, fell, gained, shrank, upped, (?:went|gone|going|is|am|are) (?:up|down|back), back to,
+    (?:went|gone|going) (?:\w+ )?(?:vegan|vegetarian|freelance|remote|blonde?|\w+-\w+),
+    (?:got|gotten|getting) (?:\w+ )?(?:\w+ed|a|an|my|rid|into|back), just (?:\w+ed|got|had|hit),
+    dyed, shaved, repainted, painted, fixed, repaired, recovered, healed, cleared, cured,
+    outgrew, outgrown, got over, graduated, passed, finished, completed, paid off, reopened,
+    stopped, quit, quitting, (?:gave|given|giving) (?:up|away), dropped, ditched, abandoned,
+    left, sold, cancel+ed, called off, ended, closed, shut down, deleted, expired, lost, died,
+    retired, resigned, stepped down, laid off, fired, let go, (?:broke|broken|split) up,
+    divorced, separated, engaged, proposed, tied the knot, (?:went|gone|come|came) off,
+    (?:took|taken) (?:me|him|her) off, put (?:me|him|her) on, made the switch, made the move,
+    used to .* but, (?:come|came) (?:a?round|to love|to like), (?:is|are) (?:over|gone)"""
+)
+"""Words that report a change of state."""
+
+ENDED = re.compile(
+    r"\b(?:no longer|stopped(?= \w+ing)|quit|(?:gave|given) up|instead of"
+    r"|(?:sold|cancel+ed|ditched|got rid of)(?= (?:\w+ 's|his|her|their|the) )) (.+)"
+    r"|\b(?:switched|changed|migrated) from (.+?) to "
+    r"|\b(?:replaced|swapped|traded) (.+?) (?:with|for) "
+)
+"""Names what is over: "quit smoking", "switched from tea to coffee"."""
+
+ADDED = any_of(
+    """also, too(?! \\w), as well, in addition, additionally, besides, another, on top of,
+    (?:a|my|our|his|her) (?:second|third|other|spare|extra|backup), on the side, alongside, plus"""
+)
+
+UNSURE = any_of(
+    """if, whether, might, may(?! \\d)(?<!in may)(?<!\\d may), maybe, perhaps, could, would, should,
+    wish(?:es)?, hop(?:e|es|ing), want(?:s|ed)? to, dream(?:s|t|ed|ing)?, thinking (?:of|about),
+    thought (?:of|about), consider(?:s|ed|ing), tempted, almost, nearly, someday, one day,
+    suppose, imagine, pretend(?:s|ed)?, joking, kidding, rumou?r"""
+)
+"""The statement does not assert that anything is so."""
+
+LIMITED = any_of(
+    rf"""will, going to, plan(?:s|ning)?, next \w+, soon, tomorrow, temporarily, for now, until,
+    for (?:the|a|a few|\w+) {_UNIT}s?, sometimes, occasionally, part-time, probably, apparently,
+    think, thinks, says?, said, heard, claims?, when, while, during, unless, except"""
+)
+"""The statement holds later, for a while, at times, or on someone's word."""
+
+FORMER = any_of(
+    r"""(?<!am )(?<!is )(?<!got )(?<!get )(?<!getting )used to, formerly, previously, originally,
+    back (?:then|when|in (?:the day|college|school|\d{4})), as a (?:child|kid|teen\w*|student),
+    when \w+ was, grew up, growing up, years ago, in the past, at first,
+    (?:my|our|his|her|'s) (?:old|former|previous|first|ex)"""
+)
+"""The statement is about how things once were."""
+
+ASKS_FOR_PAST = any_of(
+    r"""used? to, before, formerly, former, previous(?:ly)?, original(?:ly)?, initial(?:ly)?,
+    earlier, at first, in the past, back then, prior to, (?:my|our|his|her|the) (?:old|first)"""
+)
+
+NEGATED = any_of("not, never, no, cannot, none, neither")

@@ -1,0 +1,64 @@
+"""When one claim surely replaces another. These rules retire facts, so each is narrow."""
+
+from lab.text.claims import Claim
+from lab.text.slots import Slot, differing_slot
+from lab.text.topics import topics_of_values, word_class
+from lab.text.words import STOP_WORDS, stem, terms
+
+_DENIAL = frozenset({"do", "not", "no", "longer"})
+_QUANTITIES = ("number", "clock", "day", "month", "date")
+_PREFERRED = frozenset(map(stem, ("favourite", "favorite", "preferred")))
+_PLACES = (("live", "in"), ("work", "at"))
+
+
+def why_replaced(old: Claim, new: Claim) -> str | None:
+    """The reason why `old` cannot hold once `new` does, if there is a sure one."""
+    if not old.subject or old.subject != new.subject or not old.predicate:
+        return None
+    if old.past or old.limited or new.limited or new.added:
+        return None
+    if _is_ended(old, new):
+        return "the newer one says that it is over"
+    if old.negated != new.negated:
+        return "the newer one says the opposite" if _positive(old) == _positive(new) else None
+    slot = None if old.negated or new.past else differing_slot(old, new)
+    if slot and _holds_one_value(old, new, slot):
+        return "the newer one gives the same attribute another value"
+    return None
+
+
+def _is_ended(old: Claim, new: Claim) -> bool:
+    if not new.ended or old.ended or old.negated:
+        return False
+    held = old.terms - frozenset(terms(" ".join(old.subject))) - frozenset(old.subject)
+    return new.ended <= held and held - new.ended <= word_class("light_verbs")
+
+
+def _positive(claim: Claim) -> list[str]:
+    return [word for word in claim.predicate if word not in _DENIAL]
+
+
+def _holds_one_value(old: Claim, new: Claim, slot: Slot) -> bool:
+    kind = slot.kind
+    if kind is None:
+        return False
+    if slot.frame in _PLACES:
+        is_product = slot.frame == _PLACES[0] and topics_of_values(terms(" ".join(slot.new)))
+        return kind in ("name", "region") and not is_product
+    if kind in _QUANTITIES and new.supplants:
+        return True
+    if slot.frame == ("be",):
+        return _names_one_thing(old, slot, kind)
+    verbs = [word for word in slot.frame if word != "be" and word not in STOP_WORDS]
+    return kind in _QUANTITIES and len(verbs) == 1 and verbs[0] in word_class("single_verbs")
+
+
+def _names_one_thing(old: Claim, slot: Slot, kind: str) -> bool:
+    """For "X is A", then "X is B"."""
+    if old.person:
+        return kind == "number"  # An age.
+    if kind in ("words", "phrase"):
+        return slot.shares_topic and not _PREFERRED.isdisjoint(old.subject)
+    if old.definite:
+        return kind != "day" and word_class("people").isdisjoint(old.subject[:1])
+    return old.subject[-1] in word_class("single_nouns") or not _PREFERRED.isdisjoint(old.subject)
