@@ -5,15 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from lab.compaction.links import FLOOR, NEIGHBOURS
 from lab.compaction.verdicts import Group, find_groups, merged
 from lab.models.llm import LLM
 from lab.records import Change, Memory
 from lab.text.pairing import REPLACING, compare, oldest_first
 from lab.text.relation import Relation
 
-NEIGHBOURS = 10
-FLOOR = 0.25
-"""Look this far for neighbours: an update is often worded quite unlike the fact it replaces."""
+__all__ = ["FLOOR", "NEIGHBOURS", "cluster", "fuse", "worth_fusing"]
 
 
 def cluster(vectors: np.ndarray, threshold: float) -> list[list[int]]:
@@ -80,7 +79,7 @@ def _groups_by_rule(pool: Sequence[Memory], unwritten: set[int]) -> list[Group]:
         members, reason = [place], ""
         for group in list(groups):
             last = pool[group.positions[-1]]
-            verdict = compare(last, memory, 0.0)
+            verdict = compare(last, memory, 0.0, sure_only=True)
             concerns_new = not unwritten.isdisjoint([place, *group.positions])
             if concerns_new and verdict.relation in REPLACING:
                 groups.remove(group)

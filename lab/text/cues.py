@@ -102,3 +102,14 @@ ASKS_FOR_PAST = any_of(
 )
 
 NEGATED = any_of("not, never, no, cannot, none, neither")
+
+INSTRUCTION = re.compile(
+    r"^(?:[\w ]+: )?(?:(?:please|and|also|oh),? )*"
+    r"(?:(?:always|never)(?! mind| good| nice| great| \w+ed\b| been| had| thought) \w+"
+    r"|(?:from now on|going forward|in (?:the )?future|next time),? (?!i\b|we\b)"
+    r"|(?:do not|don['’]t) (?!worry|know|think|give up|forget)\w+|call me|remember to|make sure"
+    r"|when(?:ever)? (?:i ask|you)\b|you (?:should|must) (?:always|never|not)"
+    r"|i(?: want| need| would like|['’]d like| prefer) you to)",
+    re.IGNORECASE,
+)
+"""Opens a standing rule for the assistant."""

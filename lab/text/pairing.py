@@ -16,10 +16,10 @@ def oldest_first(memories: Sequence[Memory]) -> list[int]:
     return sorted(range(len(memories)), key=lambda position: memories[position].time or _DAWN)
 
 
-def compare(old: Memory, new: Memory, similarity: float) -> Verdict:
+def compare(old: Memory, new: Memory, similarity: float, sure_only: bool = False) -> Verdict:
     if old.scope != new.scope or not same_voice(old, new):
         return UNRELATED
-    verdict = judge(old.passage, new.passage, similarity)
+    verdict = judge(old.passage, new.passage, similarity, sure_only)
     if verdict.relation is Relation.SAME and _another_occasion(old, new):
         return UNRELATED
     if verdict.relation in REPLACING and _outlasts(old, new):

@@ -44,8 +44,8 @@ def relate(old_text: str, new_text: str, similarity: float) -> Relation:
     return judge(old_text, new_text, similarity).relation
 
 
-def judge(old_text: str, new_text: str, similarity: float) -> Verdict:
-    """The relation, with the reason for it."""
+def judge(old_text: str, new_text: str, similarity: float, sure_only: bool = False) -> Verdict:
+    """The relation, with the reason for it. `sure_only` saves the work of looking for MAYBE."""
     if old_text.split() == new_text.split():
         return _RESTATED
     if max(len(old_text), len(new_text)) > LONGEST_FACT:
@@ -57,6 +57,8 @@ def judge(old_text: str, new_text: str, similarity: float) -> Verdict:
         for claim in new.claims:
             if reason := why_replaced(old.claims[0], claim):
                 return Verdict(Relation.UPDATE, reason)
+    if sure_only:
+        return UNRELATED
     named = old_text.split()[:1] == new_text.split()[:1] and not old_text.startswith(("I", "My"))
     close = similarity >= (_CLOSE_WITH_NAME if named else _CLOSE)
     for earlier, later in product(old.claims, new.claims):

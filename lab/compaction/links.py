@@ -1,0 +1,71 @@
+"""The pairs of memories worth comparing, found through the index over a whole scope."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from lab.index.neighbours import neighbours
+from lab.records import Memory
+from lab.text.pairing import oldest_first
+
+NEIGHBOURS = 10
+FLOOR = 0.25
+"""Look this far for neighbours: an update is often worded quite unlike the fact it replaces."""
+
+
+class Link(NamedTuple):
+    """Two positions in a `Part`, of which `old` is the lower."""
+
+    old: int
+    new: int
+    similarity: float
+
+
+class Part(NamedTuple):
+    """The memories of one scope and layer that compaction may change, oldest first."""
+
+    memories: list[Memory]
+    vectors: np.ndarray
+
+    def links(self, count: int = NEIGHBOURS, floor: float = FLOOR) -> list[Link]:
+        """Each memory with its nearest others, and with the next copy of its text, in order."""
+        rows, similarities = neighbours(self.vectors, count, floor)
+        owners, slots = np.nonzero(rows >= 0)
+        ends = np.sort([owners, rows[owners, slots]], axis=0).tolist()
+        found = dict(zip(zip(*ends, strict=True), similarities[rows >= 0].tolist(), strict=True))
+        last_copy: dict[str, int] = {}  # More copies than `count` would hide each other.
+        for position, memory in enumerate(self.memories):
+            if memory.passage in last_copy:
+                found[last_copy[memory.passage], position] = 1.0
+            last_copy[memory.passage] = position
+        return [Link(*pair, found[pair]) for pair in sorted(found)]
+
+
+def is_open(memory: Memory) -> bool:
+    """Whether compaction may touch it."""
+    return memory.valid_until is None and not memory.do_not_consolidate
+
+
+def parts(memories: Sequence[Memory], vectors: np.ndarray) -> Iterator[Part]:
+    """`memories` are in the order of writing, with a row of `vectors` each."""
+    rows = defaultdict(list)
+    for row in oldest_first(memories):
+        if is_open(memories[row]):
+            rows[memories[row].scope, memories[row].layer].append(row)
+    for members in rows.values():
+        if len(members) > 1:
+            yield Part([memories[row] for row in members], vectors[members])
+
+
+def connected(links: Sequence[Link], most: int) -> list[list[int]]:
+    """Linked positions as sorted groups of at most `most`. The closest pairs join first."""
+    group_of: dict[int, list[int]] = {}
+    for old, new, _ in sorted(links, key=lambda link: -link.similarity):
+        a, b = group_of.setdefault(old, [old]), group_of.setdefault(new, [new])
+        if a is not b and len(a) + len(b) <= most:
+            a += b
+            group_of.update(dict.fromkeys(b, a))
+    groups = {group[0]: sorted(group) for group in group_of.values() if len(group) > 1}
+    return sorted(groups.values())
