@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from itertools import chain, islice
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -27,10 +27,6 @@ DEPTH = 100
 def _token_counts(texts: tuple[str, ...]) -> np.ndarray:
     """Cached, as the variants of a sweep share their memories."""
     return np.array([count_tokens(text) for text in texts], dtype=np.int64)
-
-
-def first_distinct(groups: Iterable[Iterable[str]], limit: int = DEPTH) -> list[str]:
-    return list(islice(dict.fromkeys(chain.from_iterable(groups)), limit))
 
 
 @dataclass
@@ -106,10 +102,18 @@ class Outcome:
         return [rows[positions] for positions in self.hit_rows]
 
     @cached_property
-    def ranking(self) -> list[list[str]]:
+    def cited(self) -> list[list[str]]:
         """The sources of the retrieved memories, in order and without repeats."""
-        sources = self.sources
-        return [first_distinct([sources[i] for i in rows.tolist()]) for rows in self.retrieved]
+        sources = self.sources.__getitem__
+        return [
+            list(dict.fromkeys(chain.from_iterable(map(sources, rows.tolist()))))
+            for rows in self.retrieved
+        ]
+
+    @cached_property
+    def ranking(self) -> list[list[str]]:
+        """The top of `cited`: what is scored and saved."""
+        return [turns[:DEPTH] for turns in self.cited]
 
     def within_budget(self, budget: int) -> list[np.ndarray]:
         """The best memories, up to the first that no longer fits into `budget` tokens."""

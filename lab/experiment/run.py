@@ -22,8 +22,7 @@ from lab.files import replacing
 VERSION = 1
 TABLES = ("per_question", "questions", "evidence", "hits", "turns", "rankings")
 QUESTION_KEY = ["dataset", "conversation_id", "question_id"]
-RANKED_TOO_LOW = "ranked too low"
-STAGES = ("never stored", "retired", "no candidate", RANKED_TOO_LOW)
+STAGES = ("never stored", "retired", "no candidate", "ranked too low")
 
 
 class Run:

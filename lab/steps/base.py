@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
 Tables = Mapping[str, pd.DataFrame]
 """One conversation's tables, by name: turns, questions, memories, hits, answers, ..."""
 
+SECRET = re.compile(r"(^|_)(api_?key|secret|password|token)$", re.IGNORECASE)
+"""Parameters with such names are never shown or recorded."""
+
 
 def explain(owner: str, error: ValidationError, valid: Iterable[str]) -> InputError:
     """A validation error in plain words, with the nearest valid name for an unknown one."""
@@ -30,7 +34,7 @@ def explain(owner: str, error: ValidationError, valid: Iterable[str]) -> InputEr
             problems.append(str(unknown("parameter", name, valid)))
         elif problem["type"] == "missing":
             problems.append(f"{name} is required.")
-        elif len(place) == 1 and isinstance(value, str | int | float | None):
+        elif len(place) == 1 and isinstance(value, str | int | float) and not SECRET.search(name):
             problems.append(f"{name}={value!r:.80}: {cause}.")
         else:  # A nested value may hold an API key, so it is not shown.
             problems.append(f"{name}: {cause}." if name else f"{cause}.")
@@ -72,8 +76,8 @@ class Step(BaseModel):
         return {
             name: getattr(self, name)
             for name, field in type(self).model_fields.items()
-            if field.is_required()
-            or (getattr(self, name) != field.get_default(call_default_factory=True)) is not False
+            if not SECRET.search(name)
+            and (getattr(self, name) != field.get_default(call_default_factory=True)) is not False
         }
 
     @property
@@ -129,6 +133,14 @@ class Pipeline(Step):
         for step in self.steps:
             tables[step.gives] = step.run(tables, context)
         return tables[self.steps[-1].gives]
+
+
+def own_copy(table: pd.DataFrame) -> pd.DataFrame:
+    """A copy that a user's step may change in place, down to the lists of sources."""
+    copy = table.copy()
+    if "sources" in copy:
+        copy["sources"] = copy["sources"].map(list)
+    return copy
 
 
 def as_step(value: object) -> Step:

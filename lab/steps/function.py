@@ -11,7 +11,7 @@ import pandas as pd
 from pydantic import ConfigDict, ValidationError, create_model
 
 from lab.errors import InputError
-from lab.steps.base import Step, Tables, explain
+from lab.steps.base import SECRET, Step, Tables, explain, own_copy
 
 if TYPE_CHECKING:
     from lab.steps.context import Context
@@ -37,7 +37,7 @@ class FunctionStep(Step):
 
     @property
     def settings(self) -> dict[str, Any]:
-        return self.arguments
+        return {name: value for name, value in self.arguments.items() if not SECRET.search(name)}
 
     def __call__(self, *unnamed: Any, **arguments: Any) -> FunctionStep:
         fields: dict[str, Any] = {
@@ -62,7 +62,7 @@ class FunctionStep(Step):
         return self.model_copy(update={"arguments": {key: getattr(checked, key) for key in given}})
 
     def run(self, tables: Tables, context: Context) -> pd.DataFrame:
-        inputs: dict[str, Any] = {name: tables[name].copy() for name in self.reads}
+        inputs: dict[str, Any] = {name: own_copy(tables[name]) for name in self.reads}
         if "context" in inspect.signature(self.function).parameters:
             inputs["context"] = context
         table = self.function(**inputs, **self.arguments)

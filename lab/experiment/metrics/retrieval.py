@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lab.experiment.metrics.registry import metric
-from lab.experiment.outcome import DEPTH, Outcome, first_distinct
+from lab.experiment.outcome import DEPTH, Outcome
 
 _DISCOUNT = 1 / np.log2(np.arange(2, DEPTH + 2))
 
@@ -63,7 +63,7 @@ def _by_session(outcome: Outcome) -> Judged:
     session = dict(zip(turns["turn_id"].tolist(), turns["session_id"].tolist(), strict=True))
 
     def sessions(turn_ids: list[str]) -> list[str]:
-        return first_distinct([session[turn]] for turn in turn_ids if session.get(turn))
+        return list(dict.fromkeys(filter(None, map(session.get, turn_ids))))
 
     labelled = outcome.questions.get("evidence_sessions", [()] * len(outcome.questions))
     wanted = [

@@ -1,0 +1,151 @@
+"""`lab eval`, `lab run`, `lab reproduce` and `lab fit`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+commands = typer.Typer()
+
+_USUAL_PIPELINES = ["cosine", "bm25", "hybrid", "default"]
+
+Datasets = Annotated[
+    list[str], typer.Argument(metavar="DATASET...", help="Names (see `lab datasets`) or paths.")
+]
+Out = Annotated[
+    Path | None, typer.Option(help="The run's folder. Default: runs/<name>-<date>-<time>.")
+]
+Workers = Annotated[
+    int | None, typer.Option(help="Local processes. Default: the cores, if the work is long.")
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on the cluster of this Dask scheduler.")
+]
+Fresh = Annotated[bool, typer.Option("--fresh", help="Run every step again, cached or not.")]
+Folds = Annotated[
+    int | None, typer.Option(help="Refit what learns, and score it on unseen conversations.")
+]
+Seed = Annotated[int, typer.Option(help="For steps, folds and intervals.")]
+
+
+@commands.command("eval")
+def evaluate(
+    datasets: Datasets,
+    pipeline: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--pipeline",
+            "-p",
+            help="A name, 'Ingest >> BM25' or module:name. Repeat it; the first is the baseline. "
+            f"Default: {', '.join(_USUAL_PIPELINES)}.",
+        ),
+    ] = None,
+    metric: Annotated[
+        list[str] | None, typer.Option("--metric", "-m", help="Such as recall@10. Repeat it.")
+    ] = None,
+    out: Out = None,
+    folds: Folds = None,
+    seed: Seed = 0,
+    option: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="For loading the data, as in corrections=true."),
+    ] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    fresh: Fresh = False,
+) -> None:
+    """Score pipelines on a dataset, and write the run's folder."""
+    from lab.data.options import parse_options
+    from lab.experiment import make_spec
+
+    spec = make_spec(
+        pipeline or _USUAL_PIPELINES,
+        [{"source": name, **parse_options(option or [])} for name in datasets],
+        metric,
+        name="-".join(Path(name).resolve().stem for name in datasets),
+        folds=folds,
+        seeds=seed,
+        folder=Path.cwd(),
+    )
+    _run(spec, out, workers=workers, scheduler=scheduler, fresh=fresh)
+
+
+@commands.command()
+def run(
+    file: Annotated[Path, typer.Argument(help="An experiment file, YAML or JSON.")],
+    out: Out = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show the work and the LLM tokens it would take.")
+    ] = False,
+    token_cap: Annotated[
+        int | None, typer.Option(help="Stop once LLMs have used this many tokens.")
+    ] = None,
+    folds: Folds = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    fresh: Fresh = False,
+) -> None:
+    """Run an experiment file. Work that is cached is not repeated, so a stopped run resumes."""
+    from lab import experiment
+
+    spec = experiment.read_spec(file, token_cap=token_cap, folds=folds)
+    if not dry_run:
+        _run(spec, out, workers=workers, scheduler=scheduler, fresh=fresh)
+        return
+    work = experiment.dry_run(spec, fresh=fresh)
+    print(work.to_string(index=False))
+    print(f"\n{work['steps_to_run'].sum():,} steps to run", end="")
+    print(f", and about {work['llm_tokens'].sum():,} LLM tokens.")
+    if spec.folds:
+        print(f"Steps that learn are also fitted {spec.folds} times.")
+
+
+@commands.command()
+def reproduce(
+    folder: Annotated[Path, typer.Argument(help="A run's folder. It is left as it is.")],
+    out: Annotated[Path | None, typer.Option(help="Keep the new run in this folder.")] = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Run a record again, and say what differs. Exits with 1 if a result does."""
+    from lab import experiment
+
+    again = experiment.reproduce(folder, workers=workers, scheduler=scheduler)
+    print(again)
+    if out:
+        from lab.report import Report
+
+        Report(again.run).save(out)
+    if not again.same:
+        raise typer.Exit(1)
+
+
+@commands.command()
+def fit(
+    datasets: Datasets,
+    out: Annotated[Path, typer.Option(help="The file for the weights.")] = Path("weights.json"),
+    pipeline: Annotated[str, typer.Option(help="The pipeline whose ranker to fit.")] = "default",
+    seed: Seed = 0,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Fit the ranker's weights on labelled questions."""
+    from lab import experiment
+
+    step = experiment.fit(datasets, pipeline, seed=seed, workers=workers, scheduler=scheduler)
+    step.weights.save(out)
+    print(f"Wrote {out}. Use it as Rank(weights={str(out)!r}).")
+
+
+def _run(spec: Any, out: Path | None, **options: Any) -> None:
+    from lab.clock import system_clock
+    from lab.experiment import run_experiment
+    from lab.experiment.trec import file_name
+    from lab.report import Report
+
+    out = out or Path("runs", f"{file_name(spec.name)}-{system_clock():%Y%m%d-%H%M%S}")
+    report = Report(run_experiment(spec, out, **options))
+    report.save(out)
+    print(f"{report}\n\nReport: {out / 'report.html'}")
+    if not report.run.ok:
+        raise typer.Exit(1)

@@ -1,0 +1,69 @@
+"""What a run was made with: versions, the commit and the command."""
+
+import platform
+import shlex
+import subprocess
+import sys
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any
+
+import lab
+
+_PACKAGES = (
+    "numpy",
+    "pandas",
+    "pyarrow",
+    "scipy",
+    "faiss-cpu",
+    "onnxruntime",
+    "tokenizers",
+    "pystemmer",
+    "openai",
+    "av",
+    "decord",
+    "decord2",
+    "sentence-transformers",
+    "transformers",
+    "torch",
+)
+
+
+@cache
+def package_versions() -> dict[str, str]:
+    """Those that are installed, of the packages that can change a result."""
+    versions = {"memory-lab": lab.__version__}
+    for name in _PACKAGES:
+        with suppress(PackageNotFoundError):
+            versions[name] = version(name)
+    return versions
+
+
+def provenance(folder: Path | None) -> dict[str, Any]:
+    """The commit is of the repository that holds the experiment, else of the one that holds lab."""
+    clone = Path(lab.__file__).parent.parent
+    places = [folder or Path.cwd(), *([clone] if (clone / ".git").exists() else [])]
+    commit, dirty = next(filter(None, map(_git_state, places)), (None, None))
+    program = Path(sys.argv[0])
+    is_lab = "lab" in (program.stem, program.parent.name)
+    return {
+        "command": shlex.join(["lab", *sys.argv[1:]]) if is_lab else "",
+        "packages": package_versions(),
+        "python": platform.python_version(),
+        "platform": f"{platform.system()} {platform.machine()}",
+        "commit": commit,
+        "dirty": dirty,
+    }
+
+
+def _git_state(folder: Path) -> tuple[str, bool] | None:
+    status = ["status", "--porcelain=v2", "--branch", "--untracked-files=no"]
+    command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", *status]
+    try:
+        done = subprocess.run(command, cwd=folder, capture_output=True, check=True, timeout=10)
+    except (OSError, subprocess.SubprocessError):
+        return None
+    lines = done.stdout.decode(errors="replace").splitlines()
+    return lines[0].split()[-1], any(not line.startswith("#") for line in lines)

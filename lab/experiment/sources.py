@@ -1,0 +1,79 @@
+"""An experiment's datasets: loading each as its entry says, and what is recorded of it."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from lab.data import Dataset, load
+from lab.data.cards import cards
+from lab.errors import InputError
+
+_PATH_OPTIONS = ("source", "questions", "corrections")
+
+
+def load_datasets(entries: list[Any], folder: Path | None) -> dict[str, Dataset]:
+    datasets: dict[str, Dataset] = {}
+    for entry in entries:
+        data = _load(entry, folder)
+        if data.name in datasets:
+            raise InputError(f"Two datasets are called {data.name!r}. Give one another `name`.")
+        if data.questions.empty:
+            raise InputError(
+                f"{data.name} has no questions to score ({len(data.excluded)} are excluded). "
+                "`lab check` shows what was read, and `lab draft` has an LLM propose some."
+            )
+        datasets[data.name] = data
+    return datasets
+
+
+def _load(entry: Any, folder: Path | None) -> Dataset:
+    if isinstance(entry, Dataset):
+        return entry
+    options = _options(entry)
+    for key in _PATH_OPTIONS:
+        value = options.get(key)
+        if folder and isinstance(value, str) and value not in cards() and (folder / value).exists():
+            options[key] = folder / value
+    chosen = options.pop("conversations", None)
+    data = load(options.pop("source"), **options)
+    if isinstance(chosen, int):
+        chosen = data.conversation_ids[:chosen]
+    return data if chosen is None else data.subset(chosen)
+
+
+def _options(entry: Any) -> dict[str, Any]:
+    if isinstance(entry, str | int | PathLike):
+        return {"source": str(entry) if isinstance(entry, int) else entry}
+    options = (
+        {str(key): value for key, value in entry.items()} if isinstance(entry, Mapping) else {}
+    )
+    for key in ("source", "path", "name"):
+        if key in options:
+            return {"source": options.pop(key), **options}
+    if len(options) == 1 and isinstance(next(iter(options.values())), Mapping | None):
+        ((source, inner),) = options.items()
+        return {"source": source, **(inner or {})}
+    raise InputError(
+        f"A {type(entry).__name__} without a `source` is not a dataset. Give a name, a path, "
+        "{source: ..., option: ...}, or what lab.load() returns."
+    )
+
+
+def dataset_entry(data: Dataset) -> dict[str, Any]:
+    """The entry that loads it again. It has no source if it was made of DataFrames."""
+    return {"source": None, **getattr(data, "origin", {}), "name": data.name}
+
+
+def dataset_facts(data: Dataset) -> dict[str, Any]:
+    return {
+        "checksum": data.checksum,
+        "conversations": len(data.conversation_ids),
+        "turns": int(sum(data.turn_store.sizes.values())),
+        "questions": len(data.questions),
+        "excluded": {str(k): int(n) for k, n in data.excluded["reason"].value_counts().items()},
+        "repairs": len(data.repairs),
+        "labels": data.card.labels,
+        "licence": data.card.licence,
+        "citation": data.card.citation,
+    }
