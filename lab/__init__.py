@@ -13,6 +13,7 @@ _HOMES = {
     "Report": "lab.report",
     "explore": "lab.report",
     "runs": "lab.experiment",
+    "compare_runs": "lab.experiment",
     "fit": "lab.experiment",
     "Engine": "lab.engine",
     "step": "lab.steps",

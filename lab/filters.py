@@ -27,6 +27,10 @@ _RECORD_FIELDS: dict[str, Callable[[Memory], Any]] = {
 _TIME_FIELDS = ("created_at", "updated_at")
 
 
+def is_record_field(field: str) -> bool:
+    return field in _RECORD_FIELDS
+
+
 def field_value(memory: Memory, field: str) -> Any:
     """A field of the record if it is set, else the metadata's value, else None."""
     read = _RECORD_FIELDS.get(field)

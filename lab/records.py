@@ -114,3 +114,21 @@ class Event:
     speaker: str
     role: str
     reason: str
+
+
+class Entry(NamedTuple):
+    """What an index reads of a memory. Times are Unix seconds; a deleted one has no text."""
+
+    row: int
+    scope: int
+    text_id: int
+    text: str | None
+    vector: bytes | None
+    layer: str
+    speaker: str
+    role: str
+    session: str
+    time: float | None
+    valid_until: float | None
+    expires_at: float | None
+    utility: float

@@ -82,6 +82,9 @@ def load_encoder(spec: "Encoder | str | Path" = DEFAULT_ENCODER) -> Encoder:
     if name.startswith("openai:"):
         from lab.models.openai_encoder import OpenAIEncoder
 
+        model, _, size = name.removeprefix("openai:").rpartition("@")
+        if model and size.isdecimal():
+            return OpenAIEncoder(model, dimensions=int(size))
         return OpenAIEncoder(name.removeprefix("openai:"))
     return _local_encoder("minilm" if name.lower() in _MINILM else name)
 

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from lab.errors import InputError
-from lab.filters import Filter
-from lab.records import Event, Memory, Selection
+from lab.filters import Filter, field_value, is_record_field
+from lab.records import Entry, Event, Memory, Selection
 from lab.store import blobs, rows, scopes
 from lab.store.blobs import IN_LIST
 from lab.store.database import Database
-from lab.store.rows import Entry, micros
+from lab.store.rows import micros
 
 _INSERT = (
     f"INSERT INTO memories (id, scope, version, text, metadata, vector, "
@@ -49,6 +49,14 @@ class Store:
     @property
     def version(self) -> int:
         return int(self.database.get("version"))
+
+    def mark(self, row: int) -> str:
+        """Tells this store's row from the same row of any other."""
+        with self.database.read() as db:
+            found = db.execute(
+                "SELECT id, created_at FROM memories WHERE row = ?", [row]
+            ).fetchone()
+        return f"{self.database.get('id')} {found}"
 
     def insert(self, memories: Sequence[Memory], vectors: np.ndarray, reason: str = "") -> None:
         with self.database.write() as db:
@@ -135,6 +143,20 @@ class Store:
             found = {row[place]: row for row in db.execute(query, [json.dumps(keys)])}
         return [rows.to_memory(found[key]) for key in keys if key in found]
 
+    def field_values(self, numbers: Sequence[int], field: str) -> list[Any]:
+        """What a filter on this field sees in each row."""
+        values: dict[int, Any] = {}
+        with self.database.read() as db:
+            listed = [json.dumps(numbers)]
+            if is_record_field(field):
+                for row in db.execute(f"{rows.SELECT} WHERE m.row {IN_LIST}", listed):
+                    values[row[0]] = field_value(rows.to_memory(row), field)
+            else:
+                query = "SELECT row, value FROM memories JOIN texts ON texts.id = metadata"
+                for row, metadata in db.execute(f"{query} WHERE row {IN_LIST}", listed):
+                    values[row] = json.loads(metadata).get(field)
+        return [values.get(number) for number in numbers]
+
     def vectors(self, ids: Sequence[str]) -> np.ndarray:
         with self.database.read() as db:
             query = "SELECT m.id, v.value FROM memories m JOIN vectors v ON v.id = m.vector"
@@ -148,13 +170,13 @@ class Store:
         self,
         within: Selection,
         *,
-        where: Filter | None,
-        layers: Sequence[str] | None,
-        valid_at: datetime | None,
-        unexpired_at: datetime | None,
-        retired: bool,
-        limit: int | None,
-        newest_first: bool,
+        where: Filter | None = None,
+        layers: Sequence[str] | None = None,
+        valid_at: datetime | None = None,
+        unexpired_at: datetime | None = None,
+        retired: bool = False,
+        limit: int | None = None,
+        newest_first: bool = False,
     ) -> list[Memory]:
         query, parameters = scopes.matching(within)
         tests = [f"m.scope IN ({query})", "NOT deleted"]

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any, NamedTuple
+from typing import Any
 
 from lab.records import Memory
 from lab.store.scopes import COLUMNS, to_scope
@@ -22,26 +22,6 @@ SELECT = f"""
     FROM memories m CROSS JOIN scopes s ON s.id = m.scope CROSS JOIN texts t ON t.id = m.text
     LEFT JOIN texts d ON d.id = m.metadata
 """
-
-
-class Entry(NamedTuple):
-    """What an index reads of a memory. Times are Unix seconds; a deleted one has no text."""
-
-    row: int
-    scope: int
-    text_id: int
-    text: str | None
-    vector: bytes | None
-    layer: str
-    speaker: str
-    role: str
-    session: str
-    time: float | None
-    valid_until: float | None
-    expires_at: float | None
-    utility: float
-
-
 SELECT_ENTRIES = """
     SELECT m.row, m.scope, m.text, t.value, v.value, layer, speaker, role, session,
         time / 1e6, valid_until / 1e6, expires_at / 1e6, utility

@@ -1,0 +1,176 @@
+"""Everything that ranking reads about a selection of memories, as arrays by position."""
+
+import json
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from lab.index import traits
+from lab.index.columns import Columns
+from lab.index.fields import Field
+from lab.index.keywords import KeywordIndex, Postings
+from lab.index.vectors import VectorIndex
+from lab.records import Entry
+from lab.text.words import terms, words
+
+PAUSE_SECONDS = 2 * 3600
+"""A longer silence starts a new episode, also within one session."""
+
+_COLUMNS: dict[str, Any] = {
+    "row": np.int64,
+    "text_id": np.int64,  # 0 once deleted
+    "layer": np.int32,
+    "speaker": np.int32,
+    "time": np.float64,  # NaN if unknown
+    "valid_until": np.float64,  # infinity while live
+    "expires_at": np.float64,
+    "utility": np.float32,
+    "length": np.float32,
+    "before": np.int32,  # The neighbour's position, or -1
+    "after": np.int32,
+    "episode": np.int32,
+    "place": np.int32,  # Counted from the start of the episode
+    "traits": np.dtype((np.float32, len(traits.NAMES))),
+    "about": np.dtype((np.float32, 2)),
+}
+_PLAIN = ("layers", "speakers", "texts", "total_length", "latest", "_ends")
+
+
+class Collection:
+    """Positions follow the order of writing. A deleted memory leaves an empty position."""
+
+    def __init__(self, dimensions: int) -> None:
+        self.columns = Columns({name: np.zeros(0, kind) for name, kind in _COLUMNS.items()})
+        self.episodes = Columns({"length": np.zeros(0), "size": np.zeros(0, np.int32)})
+        self.keywords = KeywordIndex()
+        self.vectors = VectorIndex(dimensions)
+        self.layers: dict[str, int] = {}
+        self.speakers: dict[str, int] = {"": 0}
+        self.fields: dict[str, Field] = {}
+        self.texts = 0
+        self.total_length = 0.0
+        self.latest: float | None = None
+        self._ends: dict[str, int] = {}
+
+    @property
+    def size(self) -> int:
+        return self.columns.size
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self.columns.views[name]
+
+    @cached_property
+    def name_words(self) -> dict[str, list[int]]:
+        """The speakers whom each word may name."""
+        named: dict[str, list[int]] = {}
+        for speaker, code in self.speakers.items():
+            for word in set(words(speaker)):
+                named.setdefault(word, []).append(code)
+        return named
+
+    def mean_vector(self) -> np.ndarray:
+        return (self.vectors.total / max(self.texts, 1)).astype(np.float32)
+
+    def put(self, entries: Sequence[Entry]) -> None:
+        """Takes in new and changed memories, oldest row first."""
+        known = self.size
+        positions = self["row"].searchsorted([entry.row for entry in entries])
+        new = np.count_nonzero(positions == known)
+        positions[len(entries) - new :] += np.arange(new)
+        self.columns.grow_to(known + new)
+        self._describe(positions, entries)
+        self._link(known, entries[len(entries) - new :])
+        text_ids = np.array([0 if entry.text is None else entry.text_id for entry in entries])
+        reread = np.flatnonzero(text_ids != self["text_id"][positions])
+        if known and (replaced := positions[reread][positions[reread] < known]).size:
+            self.keywords.remove(replaced)
+        reread = np.union1d(reread, np.arange(len(entries) - new, len(entries)))
+        if reread.size:
+            self._read(positions[reread], [entries[i] for i in reread])
+        self.texts += int(np.count_nonzero(text_ids) - np.count_nonzero(self["text_id"][positions]))
+        self["text_id"][positions] = text_ids
+        for field in self.fields.values():
+            field.unread.append(positions)
+
+    def _describe(self, positions: np.ndarray, entries: Sequence[Entry]) -> None:
+        def ends(entry: Entry, end: float | None) -> float:
+            return -np.inf if entry.text is None else np.inf if end is None else end
+
+        layers = self.layers
+        self["row"][positions] = [entry.row for entry in entries]
+        self["layer"][positions] = [layers.setdefault(e.layer, len(layers)) for e in entries]
+        self["time"][positions] = [np.nan if e.time is None else e.time for e in entries]
+        self["valid_until"][positions] = [ends(e, e.valid_until) for e in entries]
+        self["expires_at"][positions] = [ends(e, e.expires_at) for e in entries]
+        self["utility"][positions] = np.clip([entry.utility for entry in entries], -1e30, 1e30)
+        times = [time for time in (self.latest, *(e.time for e in entries)) if time is not None]
+        self.latest = max(times, default=None)
+
+    def _link(self, start: int, entries: Sequence[Entry]) -> None:
+        """Chains each new memory to the last one of its scope and session."""
+        before, after, episode, place, time = map(
+            self.__getitem__, ("before", "after", "episode", "place", "time")
+        )
+        episodes = self.episodes.size
+        for position, entry in enumerate(entries, start):
+            thread = f"{entry.scope} {entry.session}"
+            last = self._ends.get(thread, -1)
+            self._ends[thread], after[position] = position, -1
+            if last < 0 or abs(time[position] - time[last]) > PAUSE_SECONDS:
+                before[position], episode[position] = -1, episodes
+                episodes += 1
+            else:
+                before[position], after[last] = last, position
+                episode[position], place[position] = episode[last], place[last] + 1
+        self.episodes.grow_to(episodes)
+        np.add.at(self.episodes["size"], episode[start:], 1)
+
+    def _read(self, positions: np.ndarray, entries: Sequence[Entry]) -> None:
+        readings = [
+            traits.read(e.text or "", e.speaker if e.text else "", e.role, e.time) for e in entries
+        ]
+        speakers, known = self.speakers, len(self.speakers)
+        self["speaker"][positions] = [
+            speakers.setdefault(r.speaker, len(speakers)) for r in readings
+        ]
+        if len(speakers) > known:
+            self.__dict__.pop("name_words", None)
+        self["traits"][positions] = [reading.traits for reading in readings]
+        self["about"][positions] = [reading.about for reading in readings]
+        texts = [[*r.terms, *terms(r.speaker)] for r in readings]
+        growth = [len(text) for text in texts] - self["length"][positions]
+        np.add.at(self.episodes["length"], self["episode"][positions], growth)
+        self.total_length += float(growth.sum())
+        self["length"][positions] += growth
+        self.keywords.add(positions, texts)
+        blank = bytes(4 * len(self.vectors.total))
+        packed = b"".join(entry.vector or blank for entry in entries)
+        self.vectors.put(positions, np.frombuffer(packed, "<f4").reshape(len(entries), -1))
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """The whole state, from which `restore` makes an equal collection."""
+        plain = {name: getattr(self, name) for name in _PLAIN}
+        plain["vocabulary"] = list(self.keywords.vocabulary)
+        groups = {
+            "columns": self.columns.views,
+            "episodes": self.episodes.views,
+            "postings": self.keywords.packed()._asdict(),
+            "vectors": self.vectors.arrays(),
+            "json": {"plain": np.frombuffer(json.dumps(plain).encode(), np.uint8)},
+        }
+        return {f"{g}.{name}": a for g, group in groups.items() for name, a in group.items()}
+
+    @classmethod
+    def restore(cls, arrays: Mapping[str, np.ndarray]) -> "Collection":
+        def group(prefix: str) -> dict[str, np.ndarray]:
+            return {key[len(prefix) :]: arrays[key] for key in arrays if key.startswith(prefix)}
+
+        plain = json.loads(arrays["json.plain"].tobytes())
+        self = cls(len(arrays["vectors.sum"]))
+        self.columns, self.episodes = Columns(group("columns.")), Columns(group("episodes."))
+        self.keywords = KeywordIndex(plain["vocabulary"], Postings(**group("postings.")))
+        self.vectors.restore(group("vectors."))
+        vars(self).update({name: plain[name] for name in _PLAIN})
+        return self

@@ -1,0 +1,34 @@
+"""Arrays that grow at the end in amortised constant time."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+
+class Columns:
+    """Named arrays of one length. New rows are zero."""
+
+    def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
+        self._arrays = dict(arrays)
+        self.size = len(next(iter(arrays.values())))
+        self.views = dict(arrays)
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self.views[name]
+
+    def grow_to(self, size: int) -> None:
+        for name, array in self._arrays.items():
+            if size > len(array):
+                larger = np.zeros((size + size // 2, *array.shape[1:]), array.dtype)
+                larger[: self.size] = array[: self.size]
+                self._arrays[name] = larger
+            self.views[name] = self._arrays[name][:size]
+        self.size = size
+
+
+def best(scores: np.ndarray, k: int) -> np.ndarray:
+    """The places of the k highest scores, highest first. Ties go to the earlier place."""
+    if len(scores) <= 4 * k:
+        return np.argsort(-scores, kind="stable")[:k]
+    contenders = np.flatnonzero(scores >= np.partition(scores, -k)[-k])
+    return contenders[np.argsort(-scores[contenders], kind="stable")[:k]]

@@ -1,0 +1,46 @@
+"""Metadata filters as masks, so that they apply before the top k."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from lab.filters import Condition
+from lab.index.columns import Columns
+
+_VERDICTS_KEPT = 64
+
+
+class Field:
+    """One field of every memory, coded by value: a condition is tested once for each value."""
+
+    def __init__(self, size: int) -> None:
+        self.unread = [np.arange(size)]
+        self._rows = Columns({"code": np.zeros(0, np.int32)})
+        self._codes: dict[Any, int] = {}
+        self._values: list[Any] = []
+        self._verdicts: dict[str, np.ndarray] = {}
+
+    def mask(
+        self, condition: Condition, size: int, read: Callable[[np.ndarray], list[Any]]
+    ) -> np.ndarray:
+        if self.unread:
+            positions = np.unique(np.concatenate(self.unread))
+            self._rows.grow_to(size)
+            self._rows["code"][positions] = [self._code(value) for value in read(positions)]
+            self.unread = []
+        verdicts = self._verdicts.pop(repr(condition), np.zeros(0, bool))
+        if new := self._values[len(verdicts) :]:
+            verdicts = np.append(verdicts, [bool(condition.holds(value)) for value in new])
+        if len(self._verdicts) >= _VERDICTS_KEPT:
+            del self._verdicts[next(iter(self._verdicts))]
+        self._verdicts[repr(condition)] = verdicts
+        return verdicts.take(self._rows["code"])
+
+    def _code(self, value: Any) -> int:
+        key = (json.dumps(value),) if isinstance(value, list | dict) else value
+        code = self._codes.setdefault(key, len(self._codes))
+        if code == len(self._values):
+            self._values.append(value)
+        return code

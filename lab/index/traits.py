@@ -1,0 +1,78 @@
+"""What a memory is like, whatever is asked: worked out once, when it is indexed."""
+
+import re
+from datetime import date
+from math import log1p
+from typing import NamedTuple
+
+from lab.text.dates import MONTHS, WEEKDAYS, find_dates
+from lab.text.words import STOP_WORDS, stem, words
+
+NAMES = (
+    *("length", "ends_asking", "questions", "exclaims", "first_person", "second_person"),
+    *("time_words", "past", "numbers", "names", "quotes", "by_user", "by_assistant"),
+)
+FIRST_PERSON = frozenset(["i", "me", "my", "mine", "myself", "we", "us", "our", "我"])
+SECOND_PERSON = frozenset(["you", "your", "yours", "yourself", "你", "您"])
+_TIME_TEXT = """yesterday today tonight tomorrow ago last next recently lately since week weeks
+weekend month months year years days summer winter spring autumn 昨天 今天 明天 上周 下周 去年 最近"""
+_TIME_WORDS = frozenset([*_TIME_TEXT.split(), *WEEKDAYS, *MONTHS]) - {"may"}
+_DATE_HINT = _TIME_WORDS | {"now", "this", "may", "天", "周", "月", "年", "晚"}
+_PAST_TEXT = "was were had did went got took made saw met bought came found won began gave ran 了"
+_PAST = frozenset(_PAST_TEXT.split())
+_SPEAKER = re.compile(r"([^\W\d_][\w.'-]{0,24}(?: [\w.'-]{1,24}){0,2})(?:: |：)")
+_NAME = re.compile(r"[a-z,] [A-Z][a-z]")
+_NUMBER = re.compile(r"[0-9]+")
+_ASSISTANTS = ("assistant", "ai", "bot", "system", "tool")
+_EPOCH_DAY = date(1970, 1, 1).toordinal()
+_LAST_DAY = date.max.toordinal()
+_DATED_UP_TO = 4_000
+
+
+class Reading(NamedTuple):
+    speaker: str
+    terms: list[str]
+    traits: tuple[float, ...]
+    about: tuple[float, float]
+    """The first and last day of the first date that it names, or NaN."""
+
+
+def day_number(day: date) -> int:
+    return day.toordinal() - _EPOCH_DAY
+
+
+def day_of(seconds: float) -> date:
+    return date.fromordinal(min(max(int(seconds // 86_400) + _EPOCH_DAY, 1), _LAST_DAY))
+
+
+def read(text: str, speaker: str, role: str, time: float | None) -> Reading:
+    """With no speaker given, a leading "Name: " names one."""
+    if (label := _SPEAKER.match(text)) and speaker in ("", label[1]):
+        speaker, text = label[1], text[label.end() :]
+    found = words(text)
+    distinct = set(found)
+    terms = [stem(word) for word in found if word not in STOP_WORDS]
+    role = speaker.lower() if speaker.lower() in ("user", *_ASSISTANTS) else role.lower()
+    numbers = len(_NUMBER.findall(text))
+    traits = (
+        log1p(len(terms)),
+        text.rstrip().endswith(("?", "？")),
+        log1p(text.count("?") + text.count("？")),
+        log1p(text.count("!") + text.count("！")),
+        log1p(sum(map(found.count, distinct & FIRST_PERSON))),
+        log1p(sum(map(found.count, distinct & SECOND_PERSON))),
+        log1p(len(distinct & _TIME_WORDS)),
+        log1p(len(distinct & _PAST) + sum(word[-2:] == "ed" for word in distinct)),
+        log1p(numbers),
+        log1p(len(_NAME.findall(text))),
+        '"' in text or "“" in text,
+        # Chat APIs call every person "user", so the role tells something only without a name.
+        role == "user" and speaker.lower() in ("", "user"),
+        role in _ASSISTANTS and speaker.lower() in ("", *_ASSISTANTS),
+    )
+    about = (float("nan"), float("nan"))
+    if numbers or distinct & _DATE_HINT:
+        said = None if time is None else day_of(time)
+        if dates := find_dates(text[:_DATED_UP_TO], said):
+            about = day_number(dates[0].first), day_number(dates[0].last)
+    return Reading(speaker, terms, traits, about)

@@ -1,0 +1,122 @@
+"""Nearest vectors by inner product, on FAISS: exact while few, by compressed codes when many."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from lab.index.columns import Columns, best
+
+EXACT_UP_TO = 32_768
+_FEW = 2_048
+_UNCODED_UP_TO = 512
+_TRAINING_ROWS = 4_096
+_BLOCK = 16_384
+
+
+def _shortlist(k: int) -> int:
+    return 3 * k + 100
+
+
+class VectorIndex:
+    """Past `EXACT_UP_TO` rows, 4-bit product codes pick a shortlist, which is then scored exactly,
+    and the vectors are held at half precision. The codes quantise two dimensions at a time, so
+    what they learn from the first rows fits later ones too."""
+
+    def __init__(self, dimensions: int) -> None:
+        self._rows = Columns({"vector": np.zeros((0, dimensions), np.float32)})
+        self._sum = np.zeros(dimensions)
+        self._codes: Any = None
+        self._origin = np.zeros(dimensions, np.float32)
+        self._rewritten = np.zeros(0, np.int64)
+
+    @property
+    def total(self) -> np.ndarray:
+        """The sum of all the vectors."""
+        return self._sum
+
+    def get(self, positions: np.ndarray) -> np.ndarray:
+        return self._rows["vector"].take(positions, axis=0).astype(np.float32, copy=False)
+
+    def put(self, positions: np.ndarray, vectors: np.ndarray) -> None:
+        """Overwrites or appends. Positions ascend."""
+        old = positions[positions < self._rows.size]
+        if len(old):
+            self._sum -= self.get(old).sum(axis=0, dtype=np.float64)
+            if self._codes is not None:
+                self._rewritten = np.union1d(self._rewritten, old)
+        self._rows.grow_to(max(self._rows.size, int(positions[-1]) + 1))
+        self._rows["vector"][positions] = vectors
+        self._sum += vectors.sum(axis=0, dtype=np.float64)
+        if self._rows.size > EXACT_UP_TO:
+            self._encode()
+
+    def _encode(self) -> None:
+        import faiss
+
+        size, dimensions = self._rows["vector"].shape
+        if self._codes is None:
+            sample = self.get(np.arange(0, EXACT_UP_TO, max(EXACT_UP_TO // _TRAINING_ROWS, 1)))
+            self._origin = sample.mean(axis=0)
+            groups = dimensions if dimensions % 2 else dimensions // 2
+            self._codes = faiss.IndexPQFastScan(dimensions, groups, 4, faiss.METRIC_INNER_PRODUCT)
+            self._codes.pq.cp.niter = 8
+            self._codes.pq.cp.min_points_per_centroid = 1
+            self._codes.train(sample - self._origin)
+            self._rows = Columns({"vector": self._rows["vector"].astype(np.float16)})
+        if len(self._rewritten) > max(_UNCODED_UP_TO, size // 100):
+            self._codes.reset()
+            self._rewritten = self._rewritten[:0]
+        while size - self._codes.ntotal > _UNCODED_UP_TO:
+            block = np.arange(self._codes.ntotal, min(self._codes.ntotal + _BLOCK, size))
+            self._codes.add(self.get(block) - self._origin)
+
+    def search(self, query: np.ndarray, k: int, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The positions and scores of the k best among those that the mask admits, best first."""
+        import faiss
+
+        query = np.ascontiguousarray(query[None], np.float32)
+        admitted = int(np.count_nonzero(mask))
+        k = min(k, admitted)
+        if not k:
+            return np.zeros(0, np.int64), np.zeros(0, np.float32)
+        bits = np.packbits(mask, bitorder="little")
+        selector = None if admitted == len(mask) else faiss.IDSelectorBitmap(bits)
+        if self._codes is None:
+            matrix = self._rows["vector"]
+            scores, found = np.empty(k, np.float32), np.empty(k, np.int64)
+            at = faiss.swig_ptr
+            faiss.knn_inner_product(
+                *(at(query), at(matrix), matrix.shape[1], 1, len(matrix), k),
+                *(at(scores), at(found), selector),
+            )
+            order = np.lexsort((found, -scores))
+            return found[order], scores[order]
+        if admitted <= max(_FEW, _shortlist(k)):
+            found = np.flatnonzero(mask)
+        else:
+            options = None if selector is None else faiss.SearchParameters(sel=selector)
+            found = self._codes.search(query, _shortlist(k), params=options)[1][0]
+            uncoded = np.arange(self._codes.ntotal, len(mask))
+            found = np.unique(np.concatenate([found[found >= 0], uncoded, self._rewritten]))
+            found = found[mask[found]]
+        scores = self.get(found) @ query[0]
+        order = best(scores, k)
+        return found[order], scores[order]
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        import faiss
+
+        state = {"rows": self._rows["vector"], "sum": self._sum, "origin": self._origin}
+        if self._codes is not None:
+            state |= {"codes": faiss.serialize_index(self._codes), "rewritten": self._rewritten}
+        return state
+
+    def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
+        import faiss
+
+        self._rows = Columns({"vector": arrays["rows"]})
+        self._sum, self._origin = arrays["sum"], arrays["origin"]
+        if "codes" in arrays:
+            self._codes = faiss.deserialize_index(arrays["codes"])
+            self._rewritten = arrays["rewritten"]
