@@ -1,0 +1,91 @@
+"""What is checked before anything is written or searched."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import date
+from typing import Any
+from uuid import UUID
+
+import numpy as np
+
+from lab import limits
+from lab.clock import to_time
+from lab.errors import InputError
+from lab.records import Memory
+
+_TIMES = ("time", "valid_until", "expires_at", "created_at", "updated_at", "accessed_at")
+
+
+def checked_text(text: Any, what: str = "A memory's text", limit: int = limits.TEXT_CHARS) -> str:
+    if not isinstance(text, str) or not text.strip():
+        raise InputError(f"{what} must be text that is not blank, not {text!r:.100}.")
+    limits.check_limit(f"{what}, in characters,", len(text), limit, "Split it into parts.")
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise InputError(
+            f"{what} holds {text[error.start]!a} at {error.start}, which is half of a surrogate "
+            "pair and not a character. Decode the text as UTF-8."
+        ) from None
+    return text
+
+
+def checked_limit(limit: Any) -> int:
+    if isinstance(limit, bool) or not isinstance(limit, int | np.integer) or limit < 0:
+        raise InputError(f"limit={limit!r} must be a whole number, 0 or more.")
+    return min(int(limit), 2**31)
+
+
+def checked_metadata(metadata: Any) -> dict[str, Any]:
+    """A copy, as it will be read back: plain JSON, with dates as ISO text."""
+    if metadata is None:
+        return {}
+    if not isinstance(metadata, Mapping):
+        raise InputError(f"metadata must be a dict, not {metadata!r:.100}.")
+    size = 0
+
+    def plain(value: Any, path: str, depth: int) -> Any:
+        nonlocal size
+        size += 1 + (len(value) if isinstance(value, str) else 0)
+        limits.check_limit("The metadata's nesting", depth, limits.METADATA_DEPTH, "Flatten it.")
+        limits.check_limit("The metadata's size", size, limits.METADATA_CHARS, "Store a link.")
+        if isinstance(value, np.generic):
+            value = value.item()
+        if isinstance(value, Mapping):
+            return {key(k, path): plain(v, f"{path}[{k!r}]", depth + 1) for k, v in value.items()}
+        if isinstance(value, list | tuple):
+            return [plain(item, path, depth + 1) for item in value]
+        if isinstance(value, date | UUID):
+            return value.isoformat() if isinstance(value, date) else str(value)
+        if isinstance(value, str | int | None) or (
+            isinstance(value, float) and math.isfinite(value)
+        ):
+            return value
+        raise InputError(f"{path} is {value!r:.100}, which JSON cannot hold. Store it as text.")
+
+    def key(name: Any, path: str) -> str:
+        if not isinstance(name, str):
+            raise InputError(f"{path} has the key {name!r:.100}. Keys must be text.")
+        return plain(name, path, 0)
+
+    return dict(json.loads(json.dumps(plain(metadata, "metadata", 1)))) if metadata else {}
+
+
+def checked(memory: Memory, **defaults: Any) -> Memory:
+    """The memory as it will be stored. `defaults` fill the fields that are empty."""
+    checked_text(memory.text)
+    labels = [memory.id, memory.layer, memory.speaker, memory.role, memory.session]
+    for label in (*labels, *memory.scope[:4], *memory.scope.audience, *memory.sources):
+        if not isinstance(label, str):
+            raise InputError(f"Ids and names must be text, not {label!r:.100}.")
+    if not (math.isfinite(memory.utility) and math.isfinite(memory.confidence)):
+        raise InputError(
+            f"utility={memory.utility} and confidence={memory.confidence} must both be finite."
+        )
+    fields = {name: value for name, value in defaults.items() if not getattr(memory, name)}
+    for name in _TIMES:
+        if (value := getattr(memory, name)) is not None:
+            fields[name] = to_time(value, name)
+    return replace(memory, metadata=checked_metadata(memory.metadata), **fields)

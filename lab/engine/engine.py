@@ -1,0 +1,330 @@
+"""Memories in, hits out. Experiments and both APIs go through this class."""
+
+import math
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, suppress
+from dataclasses import fields, replace
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+from uuid import uuid4
+
+import numpy as np
+
+from lab import limits
+from lab.clock import Clock, When, system_clock, to_time
+from lab.engine import changes, searching
+from lab.engine.checks import checked, checked_limit, checked_text
+from lab.engine.rankers import resolve_ranker
+from lab.engine.views import Views
+from lab.errors import InputError, StoreError, unknown
+from lab.filters import Filter
+from lab.models.encoder import DEFAULT_ENCODER, Encoder, load_encoder, unit_rows
+from lab.ranking.basic import cosine
+from lab.ranking.prior import Prior
+from lab.ranking.search import Search
+from lab.records import EVERYTHING, Change, Event, Hit, Memory, Scope, Selection
+from lab.store import erasure, scopes
+from lab.store.database import Database
+from lab.store.memories import Store
+from lab.store.notes import Notes
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    import pandas as pd
+
+_EDITABLE = [field.name for field in fields(Memory) if field.name not in ("id", "scope")]
+
+
+class Engine:
+    """A store at `path`, or in memory. Threads may share it, and processes its file."""
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        encoder: Encoder | str = DEFAULT_ENCODER,
+        clock: Clock = system_clock,
+        new_id: "Callable[[], str]" = lambda: str(uuid4()),
+    ) -> None:
+        self.encoder = load_encoder(encoder)
+        self.clock = clock
+        self._new_id = new_id
+        self._last_query = "", np.zeros(0)
+        self._database = Database(None if path is None else Path(path).expanduser().resolve())
+        self.store = Store(self._database)
+        self.notes = Notes(self._database)
+        self._views = Views(self.store)
+        try:
+            self._check_encoder()
+        except StoreError:
+            self._database.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._views.save()
+        self._database.close()
+        self._views.clear()
+
+    @property
+    def version(self) -> int:
+        """Grows with each write, by any process."""
+        return self.store.version
+
+    def transaction(self) -> AbstractContextManager[Any]:
+        """Makes the reads and writes inside it one atomic step. Other writers wait."""
+        return self._database.write()
+
+    def embed(self, texts: Sequence[str], query: bool = False) -> np.ndarray:
+        if not len(texts):
+            return np.zeros((0, self._database.get("dimensions") or 0), np.float32)
+        return self.encoder.encode(texts, query)
+
+    def _query_vector(self, text: str) -> np.ndarray:
+        """A face may search several times for one query."""
+        last, vector = self._last_query
+        if last != text:
+            vector = self.embed([text], query=True)[0]
+            self._last_query = text, vector
+        return vector
+
+    def _now(self) -> datetime:
+        return to_time(self.clock())
+
+    def _check_encoder(self, dimensions: int | None = None, claim: bool = False) -> None:
+        """The first write decides the store's encoder."""
+        with self._database.read():
+            name, size = self._database.get("encoder"), self._database.get("dimensions")
+        if name is None and claim and dimensions:
+            self._database.set("encoder", self.encoder.name)
+            self._database.set("dimensions", dimensions)
+        elif name is not None and (name != self.encoder.name or dimensions not in (None, size)):
+            raise StoreError(
+                f"The store holds {size}-dimensional vectors from {name!r}, which cannot be "
+                f"compared with these from {self.encoder.name!r}. Open it with {name!r}, or re-embed "
+                f"it: lab reembed {self._database.path} --encoder {self.encoder.name} "
+                "(for an embedder of your own: lab.engine.reembed(path, encoder))."
+            )
+
+    def _prepared(
+        self, memories: Iterable[Memory], vectors: np.ndarray | None
+    ) -> tuple[list[Memory], np.ndarray]:
+        now = self._now()
+        ready = [
+            checked(memory, id=memory.id or self._new_id(), created_at=now, updated_at=now)
+            for memory in memories
+        ]
+        if vectors is None or not ready:
+            return ready, self.embed([memory.passage for memory in ready])
+        return ready, unit_rows(vectors, len(ready), "The caller")
+
+    def add(self, memories: Iterable[Memory], vectors: np.ndarray | None = None) -> list[Memory]:
+        """Stores all of them or none. They are on disk when it returns."""
+        ready, vectors = self._prepared(memories, vectors)
+        if ready:
+            with self.transaction():
+                self._check_encoder(vectors.shape[1], claim=True)
+                self.store.insert(ready, vectors)
+        return ready
+
+    def apply(self, plan: Sequence[Change], vectors: np.ndarray | None = None) -> list[Memory]:
+        """Carries out all the changes or none, and gives each one's new memory as stored."""
+        ready, vectors = self._prepared([change.new for change in plan if change.new], vectors)
+        news, stored = zip(ready, vectors, strict=True), []
+        with self.transaction():
+            self._check_encoder(vectors.shape[1] if ready else None, claim=True)
+            now = self._now()
+            for change in plan:
+                new, vector = next(news) if change.new else (None, None)
+                old = self.get(new.id) if new else None
+                retire = tuple(i for i in dict.fromkeys(change.retire) if not new or i != new.id)
+                change, retiring = replace(change, retire=retire), self.get_many(retire)
+                changes.check_change(change, retiring, old)
+                for memory in retiring:
+                    ended = changes.retired(memory, change, now)
+                    self.store.replace(memory, ended, None, "SUPERSEDE", change.reason)
+                if new and vector is not None:
+                    new = changes.heir(new, retiring)
+                    if old:
+                        new = replace(new, created_at=old.created_at, updated_at=now)
+                        self._rewrite(old, new, vector, change.reason)
+                    else:
+                        self.store.insert([new], vector[None], change.reason)
+                    stored.append(new)
+        return stored
+
+    def update(self, memory_id: str, **values: Any) -> Memory:
+        for name in values.keys() - _EDITABLE:
+            raise unknown("field", name, _EDITABLE)
+        with self.transaction():
+            old = self._existing(memory_id)
+            new = checked(replace(old, **{"updated_at": self._now(), **values}))
+            changed = new.passage != old.passage
+            vectors = self.embed([new.passage]) if changed else self.vectors([memory_id])
+            self._check_encoder(vectors.shape[1])
+            self._rewrite(old, new, vectors[0])
+        return new
+
+    def _rewrite(self, old: Memory, new: Memory, vector: np.ndarray, reason: str = "") -> None:
+        read = [(m.text, m.speaker, m.role, m.time) for m in (old, new)]
+        self.store.replace(old, new, None if read[0] == read[1] else vector, "UPDATE", reason)
+
+    def delete(self, memory_id: str) -> None:
+        """No search or list gives it again. Its history keeps the text; `erase` does not."""
+        with self.transaction():
+            self.store.delete(self._existing(memory_id).id, self._now())
+
+    def _existing(self, memory_id: str) -> Memory:
+        if memory := self.get(memory_id):
+            return memory
+        raise InputError(f"No memory has the id {memory_id!r}. Take ids from a search or a list.")
+
+    def erase(self, within: Selection, ids: Sequence[str] | None = None) -> list[Memory]:
+        """Leaves these memories, and all that was derived from them, in none of the files."""
+        with self._database.write() as db:
+            erased, scope_ids = erasure.erase(db, within, None if ids is None else list(ids))
+            self._views.forget(scope_ids)
+        erasure.scrub(self._database)
+        return erased
+
+    def reinforce(self, ids: Sequence[str], delta: float, within: Selection = EVERYTHING) -> None:
+        if not math.isfinite(delta):
+            raise InputError(f"A change of utility must be a finite number, not {delta}.")
+        self.store.reinforce(list(ids), delta, within)
+
+    def touch(self, ids: Sequence[str]) -> None:
+        """Counts a use. A recall does not fail because a busy or full store cannot count it."""
+        with suppress(StoreError):
+            self.store.touch(list(ids), self._now())
+
+    def get(self, memory_id: str) -> Memory | None:
+        return next(iter(self.get_many([memory_id])), None)
+
+    def get_many(self, ids: Sequence[str]) -> list[Memory]:
+        return self.store.by_id([str(memory_id) for memory_id in ids]) if len(ids) else []
+
+    def vectors(self, ids: Sequence[str]) -> np.ndarray:
+        return self.store.vectors(list(ids))
+
+    def history(self, memory_id: str) -> list[Event]:
+        return self.store.history(str(memory_id))
+
+    def scopes(self, within: Selection = EVERYTHING) -> list[Scope]:
+        with self._database.read() as db:
+            return scopes.listed(db, within)
+
+    def select(
+        self,
+        within: Selection = EVERYTHING,
+        *,
+        where: Filter | None = None,
+        layers: Sequence[str] | None = None,
+        as_of: When | None = None,
+        expired: bool = False,
+        retired: bool = False,
+        limit: int | None = None,
+        newest_first: bool = False,
+    ) -> list[Memory]:
+        """In the order of writing. Expired and retired memories come only if asked for."""
+        moment = None if as_of is None else to_time(as_of, "as_of")
+        return self.store.select(
+            within,
+            where=where,
+            layers=layers,
+            valid_at=moment,
+            unexpired_at=None if expired else moment or self._now(),
+            retired=retired,
+            limit=None if limit is None else checked_limit(limit),
+            newest_first=newest_first,
+        )
+
+    def frame(self, within: Selection = EVERYTHING, retired: bool = False) -> "pd.DataFrame":
+        from lab.engine.frames import to_frame
+
+        return to_frame(self.select(within, retired=retired, expired=retired), stored=True)
+
+    def search(
+        self,
+        query: str | np.ndarray,
+        within: Selection = EVERYTHING,
+        *,
+        limit: int = 10,
+        ranker: Any = None,
+        where: Filter | None = None,
+        layers: Sequence[str] | None = None,
+        as_of: When | None = None,
+        min_similarity: float | None = None,
+        keep_keyword_hits: bool = False,
+        prior: Prior | None = None,
+        signals: bool = False,
+    ) -> list[Hit]:
+        """The best memories among those that the scope, filter, layers and time admit.
+
+        A query given as a vector is ranked by cosine.
+        """
+        limit = checked_limit(limit)
+        moment = None if as_of is None else to_time(as_of, "as_of")
+        now = moment or self._now()
+        if isinstance(query, np.ndarray):
+            text, vector, rank = "", unit_rows(query[None], 1, "The caller")[0], cosine
+        else:
+            text = checked_text(query, "The query", limits.QUERY_CHARS)
+            rank, vector = resolve_ranker(ranker, self.encoder), self._query_vector(text)
+        with self._database.read():
+            self._check_encoder(len(vector))
+            search = self.prepare(text, vector, now, within, where, layers, moment)
+            hits = (
+                []
+                if not (limit and search.admitted)
+                else searching.find_hits(
+                    search,
+                    rank,  # type: ignore[arg-type]
+                    limit,
+                    now=now,
+                    prior=prior,
+                    min_similarity=min_similarity,
+                    keep_keyword_hits=keep_keyword_hits,
+                    signals=signals,
+                )
+            )
+        self._views.save(share=0.1)
+        return hits
+
+    def prepare(
+        self,
+        text: str,
+        vector: np.ndarray,
+        asked_at: datetime | None,
+        within: Selection = EVERYTHING,
+        where: Filter | None = None,
+        layers: Sequence[str] | None = None,
+        as_of: datetime | None = None,
+    ) -> Search:
+        """What a ranker needs. It holds until the next write."""
+        with self._database.read():
+            collection, fetch = self._views.get(within)
+            now = asked_at or self._now()
+            mask = searching.admitted(collection, self.store, now, as_of, layers, where)
+
+        return Search(collection, text, vector, mask, asked_at, fetch)
+
+    def similar(
+        self,
+        vector: np.ndarray,
+        within: Selection,
+        *,
+        limit: int = 5,
+        threshold: float = -1.0,
+        layers: Sequence[str] | None = None,
+    ) -> list[tuple[Memory, float]]:
+        """The nearest live memories by cosine."""
+        hits = self.search(np.asarray(vector), within, limit=limit, layers=layers)
+        return [(hit.memory, hit.similarity) for hit in hits if hit.similarity >= threshold]

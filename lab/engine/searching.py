@@ -1,0 +1,104 @@
+"""From a query to hits: what is admitted, how deep to rank, and what is kept."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+import numpy as np
+
+from lab.filters import Condition, Filter
+from lab.index.collection import Collection
+from lab.index.fields import Field
+from lab.ranking.prior import Prior
+from lab.ranking.search import DEPTH, Ranked, Ranker, Search
+from lab.records import Hit
+from lab.store.memories import Store
+from lab.text.words import terms
+
+_DEEPEST = 25_600
+_FIELDS_KEPT = 32
+
+
+def admitted(
+    collection: Collection,
+    store: Store,
+    now: datetime,
+    as_of: datetime | None = None,
+    layers: Sequence[str] | None = None,
+    where: Filter | None = None,
+) -> np.ndarray:
+    """The mask of the memories that a search may return."""
+    moment = (as_of or now).timestamp()
+    mask = collection["expires_at"] > moment
+    if as_of is None:
+        mask &= collection["valid_until"] == np.inf
+    else:
+        mask &= (collection["valid_until"] > moment) & ~(collection["time"] > moment)
+    if layers is not None and not collection.layers.keys() <= set(layers):
+        mask &= np.array([layer in layers for layer in collection.layers]).take(collection["layer"])
+
+    def test(condition: Condition) -> np.ndarray:
+        fields, name = collection.fields, condition.field
+        fields[name] = fields.pop(name, None) or Field(collection.size)
+        if len(fields) > _FIELDS_KEPT:
+            del fields[next(iter(fields))]
+        return fields[name].mask(
+            condition, collection.size, lambda at: store.field_values(rows(collection, at), name)
+        )
+
+    if where is not None and collection.size:
+        mask &= where.evaluate(test)
+    return mask
+
+
+def rows(collection: Collection, positions: np.ndarray) -> list[int]:
+    return list(collection["row"][positions].tolist())
+
+
+def find_hits(
+    search: Search,
+    ranker: Ranker,
+    limit: int,
+    *,
+    now: datetime,
+    prior: Prior | None,
+    min_similarity: float | None,
+    keep_keyword_hits: bool,
+    signals: bool,
+) -> list[Hit]:
+    depth = limit if prior is None and min_similarity is None else max(limit, DEPTH)
+    while True:
+        matched = ranker(search, depth)
+        hits = matched if prior is None else prior.applied(search, matched, now)
+        if min_similarity is not None:
+            kept = _similarity(search, hits) >= min_similarity
+            if keep_keyword_hits and not kept.all():
+                kept |= np.isin(hits.positions, search.postings(terms(search.text)).positions)
+            hits = hits.take(kept)
+        hits = hits.take(slice(limit))
+        if prior is None or not _may_hide_better(matched, depth, prior, hits.scores):
+            break
+        depth *= 4
+    matches = dict(zip(matched.positions.tolist(), matched.scores.tolist(), strict=True))
+    columns = (hits.positions, hits.scores, _similarity(search, hits))
+    return [
+        Hit(memory, score, matches[position], cosine, _signals(hits, i) if signals else {})
+        for i, (memory, position, score, cosine) in enumerate(
+            zip(search.fetch(hits.positions), *(c.tolist() for c in columns), strict=True)
+        )
+    ]
+
+
+def _similarity(search: Search, ranked: Ranked) -> np.ndarray:
+    return np.clip(search.collection.vectors.get(ranked.positions) @ search.vector, -1, 1)
+
+
+def _may_hide_better(ranked: Ranked, depth: int, prior: Prior, kept: np.ndarray) -> bool:
+    """Whether a memory below the depth could be lifted into the hits by its prior."""
+    if len(ranked.scores) < depth or depth >= _DEEPEST or not len(kept):
+        return False
+    return bool(ranked.scores[-1] * prior.ceiling > kept[-1] > 0)
+
+
+def _signals(hits: Ranked, place: int) -> dict[str, float]:
+    values = [] if hits.signals is None else hits.signals[place].tolist()
+    return dict(zip(hits.signal_names, values, strict=True))

@@ -1,0 +1,1 @@
+"""Ranking: candidates, then signals for those candidates, then a score."""

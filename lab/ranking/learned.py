@@ -1,0 +1,59 @@
+"""The default ranker."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lab.errors import InputError
+from lab.index.columns import best
+from lab.ranking.model import Weights, shipped
+from lab.ranking.search import Ranked, Search
+from lab.ranking.settling import SETTLED, settle
+from lab.ranking.signals import measure
+
+TEMPERATURE = 2.0
+"""Softens the logits, so that a prior of up to 1.5 settles close calls and no others."""
+
+
+def to_match(logits: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(np.clip(-logits.astype(np.float64) / TEMPERATURE, -30, 30)))
+
+
+def to_logits(match: np.ndarray) -> np.ndarray:
+    return TEMPERATURE * np.log(match / (1 - match))
+
+
+@dataclass(frozen=True)
+class Learned:
+    """Scores a pool of candidates by their signals. Scores lie between 0 and 1."""
+
+    weights: Weights | None = None
+    without: tuple[str, ...] = ()
+    """Groups of signals to hold at their usual value."""
+    current_first: bool = True
+
+    def __call__(self, search: Search, k: int) -> Ranked:
+        weights = self.weights or shipped()
+        positions, values, names = measure(search)
+        if names != weights.names:
+            raise InputError("These weights are for other signals. Fit them again with `lab fit`.")
+        if self.without:
+            values = np.where(np.isin(weights.groups, self.without), weights.usual, values)
+        logits = weights.logits(values)
+        order = best(logits, max(k, SETTLED))
+        ranked = Ranked(positions[order], to_match(logits[order]), values[order], names)
+        ranked = settle(search, ranked._replace(settled=self.current_first)).take(slice(k))
+        return _padded(search, ranked, k) if len(positions) < min(k, search.admitted) else ranked
+
+
+def _padded(search: Search, ranked: Ranked, k: int) -> Ranked:
+    """Below the pool come the other memories by cosine, so that k does not change the top."""
+    others = search.mask.copy()
+    others[ranked.positions] = False
+    more = search.collection.vectors.search(search.vector, k - len(ranked.positions), others)[0]
+    blank = np.full((len(more), len(ranked.signal_names)), np.nan, np.float32)
+    return ranked._replace(
+        positions=np.concatenate([ranked.positions, more]),
+        scores=np.concatenate([ranked.scores, ranked.scores[-1] / np.arange(2, len(more) + 2)]),
+        signals=np.concatenate([ranked.signals, blank]),
+    )
