@@ -1,0 +1,103 @@
+"""What a running step is handed besides its tables: the seed, the models and the engine."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from lab import limits
+from lab.engine import Engine
+from lab.engine.checks import checked_text
+from lab.engine.frames import from_frame
+from lab.models.embedding_cache import CachedEncoder
+from lab.models.encoder import DEFAULT_ENCODER, Encoder, FunctionEncoder, load_encoder
+from lab.models.usage import Usage
+from lab.ranking.search import Search
+
+if TYPE_CHECKING:
+    from lab.models.llm import LLM, LLMConfig
+
+_NO_VECTORS = FunctionEncoder("none", lambda texts: np.ones((len(texts), 1)))
+_UNDATED = datetime(2000, 1, 1, tzinfo=UTC)
+_KEPT = 4
+
+
+@dataclass
+class Context:
+    """One conversation's. Pipelines that share it also share their indexes and signals."""
+
+    seed: int = 0
+    cache: Path | None = None
+    usage: Usage = field(default_factory=Usage)
+    conversation_id: str = ""
+    models: dict[str, str] = field(default_factory=dict)
+    """The revision of each model that was used."""
+    _encoders: dict[str, Encoder] = field(default_factory=dict, repr=False)
+    _made: list[tuple[Any, tuple[pd.DataFrame, ...], Any]] = field(default_factory=list, repr=False)
+
+    def encoder(self, spec: str | None = DEFAULT_ENCODER) -> Encoder:
+        """None, for steps that read no vectors, loads no model."""
+        if spec is None:
+            return _NO_VECTORS
+        if spec not in self._encoders:
+            self._encoders[spec] = CachedEncoder(
+                load_encoder(spec), self.cache, lambda count: self.usage.add(embedded=count)
+            )
+        encoder = self._encoders[spec]
+        self.models[encoder.name] = encoder.revision
+        return encoder
+
+    def llm(self, config: "LLMConfig") -> "LLM":
+        from lab.models.llm import LLM
+
+        self.models[config.model] = ""
+        return LLM(config, self.cache, self.usage)
+
+    def engine(
+        self, memories: pd.DataFrame, encoder: str | None = DEFAULT_ENCODER, fresh: bool = False
+    ) -> Engine:
+        """The memories in an engine whose clock stands at the latest of them.
+
+        Unless `fresh`, it is shared with other steps, and must not be changed.
+        """
+        model = self.encoder(encoder)
+
+        def build() -> Engine:
+            records = from_frame(memories)
+            now = max((memory.time for memory in records if memory.time), default=_UNDATED)
+            ids = (f"new{number}" for number in range(len(records), 2**62))
+            engine = Engine(encoder=model, clock=lambda: now, new_id=ids.__next__)
+            engine.add(records)
+            return engine
+
+        return build() if fresh else self._once(("engine", encoder), (memories,), build)
+
+    def searches(
+        self, memories: pd.DataFrame, questions: pd.DataFrame, encoder: str | None
+    ) -> list[Search]:
+        """One for each question. Positions in their collection are row numbers of `memories`."""
+        engine = self.engine(memories, encoder)
+
+        def prepare() -> list[Search]:
+            texts = [
+                checked_text(q, "A question", limits.QUERY_CHARS) for q in questions["question"]
+            ]
+            times = questions["time"] if "time" in questions else [None] * len(texts)
+            return [
+                engine.prepare(text, vector, None if pd.isna(time) else time)
+                for text, vector, time in zip(texts, engine.embed(texts, True), times, strict=True)
+            ]
+
+        return self._once(("searches", encoder), (memories, questions), prepare)
+
+    def _once(self, key: Any, tables: tuple[pd.DataFrame, ...], make: Any) -> Any:
+        """Steps do not change their tables, so the same table object gives the same result."""
+        for known, held, made in self._made:
+            if known == key and all(a is b for a, b in zip(held, tables, strict=True)):
+                return made
+        made = make()
+        self._made = [*self._made[-2 * _KEPT :], (key, tables, made)]
+        return made
