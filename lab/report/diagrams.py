@@ -3,6 +3,7 @@
 import networkx as nx
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from lab.errors import InputError
@@ -70,7 +71,8 @@ def graph(
 
     side = 1.5 + 1.3 * len(links) ** 0.5
     fig = figure(1.6 * side, side)
-    ax = fig.subplots()
+    fig.set_layout_engine("none")
+    ax = fig.add_axes((0.03, 0.02, 0.94, 0.9))
     box = {"boxstyle": "round,pad=0.4", "facecolor": "#E3F0F8", "edgecolor": colour(0)}
     nodes = {
         name: ax.text(x, y, shorten(name, 28), ha="center", va="center", bbox=box, zorder=4)
@@ -79,20 +81,26 @@ def graph(
     for (start, end), text in zip(arrows.index, arrows, strict=True):
         a, b = places[start], places[end]
         if start == end:
-            ax.annotate(f"↻ {shorten(text, 32)}", a, (0, 16), textcoords="offset points", size=8.5)
+            _tag(ax, f"↻ {text}", a, lift=-18)
             continue
         arrow = {"arrowstyle": "-|>", "color": MUTED}
         clipped = {"patchA": nodes[start].get_bbox_patch(), "patchB": nodes[end].get_bbox_patch()}
-        ax.annotate("", b, a, arrowprops=arrow | clipped, zorder=5).set_in_layout(False)
-        # Nearer its target, so that the labels of two opposite arrows stay apart.
-        x, y = a + (b - a) * (0.66 if (end, start) in arrows.index else 0.5)
-        plate = {"facecolor": "white", "edgecolor": "none", "pad": 1.5}
-        ax.text(x, y, shorten(text, 32), ha="center", va="center", size=8.5, bbox=plate, zorder=6)
+        ax.annotate("", b, a, arrowprops=arrow | clipped, zorder=5)
+        # The labels of two opposite arrows are stacked.
+        lift = 0 if (end, start) not in arrows.index else 7 if b[1] > a[1] else -7
+        _tag(ax, text, (a + b) / 2, lift)
     ax.update_datalim(list(places.values()))
     ax.margins(0.1)
+    ax.autoscale_view()
     ax.set_title(title)
     ax.set_axis_off()
     return fig
+
+
+def _tag(ax: Axes, text: str, place: np.ndarray, lift: int) -> None:
+    tag = ax.annotate(shorten(text, 32), tuple(place), (0, lift), textcoords="offset points")
+    tag.set(ha="center", va="center", size=8.5, zorder=6)
+    tag.set_bbox({"facecolor": "white", "edgecolor": "none", "pad": 1})
 
 
 def _layout(links: nx.Graph) -> dict[str, np.ndarray]:

@@ -15,7 +15,7 @@ from matplotlib.ticker import FuncFormatter, NullFormatter
 from lab.errors import InputError, unknown
 from lab.report.palette import INK, MUTED, colour
 from lab.report.style import Plot, figure, look, styled
-from lab.report.text import number, shorten
+from lab.report.text import number, score, shorten
 
 LABEL_CHARS = 60
 
@@ -24,17 +24,15 @@ LABEL_CHARS = 60
 def comparison(
     table: pd.DataFrame, value: str = "mean", by: str = "pipeline", title: str = ""
 ) -> Plot:
-    """A dot and an interval for each row. A row with no value reads "no score", never 0."""
+    """A dot and an interval for each row. A row with no value shows its `status`, never 0."""
     require(table, value, by)
     fig = figure(_width_beside(table[by]), 1.0 + 0.3 * len(table))
     ax = fig.subplots()
     for place, row in enumerate(table.to_dict("records")):
-        if pd.isna(row[value]):
-            _in_margin(ax, place, "failed" if row.get("failed") else "no score")
-            continue
         ax.plot([row.get("low"), row.get("high")], [place, place], color=colour(0), alpha=0.55)
-        ax.plot(row[value], place, **look(0))
-        _in_margin(ax, place, number(row[value]))
+        ax.plot([row[value]], [place], **look(0))
+        margin = ax.get_yaxis_transform()
+        ax.text(1.02, place, score(row, value), transform=margin, va="center", color=MUTED)
     ax.set_yticks(range(len(table)), _labels(table[by]))
     ax.set(ylim=(len(table) - 0.4, -0.6), xlabel=value, title=title)
     ax.tick_params(axis="y", length=0)
@@ -44,9 +42,11 @@ def comparison(
 
 
 @styled
-def tradeoff(table: pd.DataFrame, x: str, y: str, by: str = "pipeline", title: str = "") -> Plot:
+def tradeoff(
+    table: pd.DataFrame, x: str, y: str, by: str = "pipeline", title: str = "", joined: bool = True
+) -> Plot:
     """Quality against a cost, such as tokens or seconds: a line, or a lone point, for each `by`."""
-    fig, ax = _lines(table, x, y, by, title)
+    fig, ax = _lines(table, x, y, by, title, joined)
     ax.set_xlim(0, 1.06 * ax.get_xlim()[1])
     ax.locator_params(axis="x", nbins=6)
     return fig
@@ -107,18 +107,19 @@ def categories(
 
 @styled
 def heatmap(table: pd.DataFrame, x: str, y: str, value: str = "mean", title: str = "") -> Plot:
-    """A value over two swept parameters. Where several rows share a cell, it shows the best."""
+    """A value over two swept parameters. Where several rows share a cell, it shows their mean."""
     require(table, x, y, value)
     cells = table.assign(**{x: table[x].map(str), y: table[y].map(str)})
-    grid = cells.groupby([y, x])[value].max().unstack()
+    grid = cells.groupby([y, x])[value].mean().unstack()
     grid = grid.reindex(index=cells[y].unique(), columns=cells[x].unique())
     scores = grid.to_numpy(float)
     fig = figure(_width_beside(grid.index) - 3 + 0.7 * grid.shape[1], 1.5 + 0.42 * len(grid))
     ax = fig.subplots()
     image = ax.imshow(scores, cmap="cividis", aspect="auto")
-    for (row, column), score in np.ndenumerate(scores):
-        ink = "white" if image.norm(score) < 0.55 else INK
-        ax.text(column, row, number(score) or "–", ha="center", va="center", color=ink)
+    fig.colorbar(image, label=value)
+    for (row, column), mean in np.ndenumerate(scores):
+        ink = "white" if mean < np.mean(image.get_clim()) else INK
+        ax.text(column, row, number(mean) or "–", ha="center", va="center", color=ink)
     slant: dict[str, Any] = {"rotation": 30, "ha": "right"}
     wide = max(map(len, grid.columns)) > 7
     ax.set_xticks(range(grid.shape[1]), _labels(grid.columns), **(slant if wide else {}))
@@ -126,7 +127,6 @@ def heatmap(table: pd.DataFrame, x: str, y: str, value: str = "mean", title: str
     ax.set(xlabel=x, ylabel=y, title=title)
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
-    fig.colorbar(image, label=value)
     return fig
 
 
@@ -138,7 +138,9 @@ def require(table: pd.DataFrame, *columns: str) -> None:
         raise InputError("The table has no rows, so there is nothing to plot.")
 
 
-def _lines(table: pd.DataFrame, x: str, y: str, by: str, title: str) -> tuple[Plot, Axes]:
+def _lines(
+    table: pd.DataFrame, x: str, y: str, by: str, title: str, joined: bool = True
+) -> tuple[Plot, Axes]:
     require(table, x, y, by)
     groups = list(table.groupby(by, sort=False))
     fig = figure(_width_beside(table[by]) + 0.5, max(3.8, 0.6 + 0.22 * len(groups)))
@@ -146,11 +148,11 @@ def _lines(table: pd.DataFrame, x: str, y: str, by: str, title: str) -> tuple[Pl
     handles = []
     for series, (_, group) in enumerate(groups):
         rows = group.sort_values(x)
-        if _has_interval(rows) and len(rows) > 1:
+        line = "-" if joined and len(rows) > 1 else ""
+        if _has_interval(rows) and line:
             ax.fill_between(rows[x], rows["low"], rows["high"], fc=colour(series), alpha=0.12)
-        elif _has_interval(rows):
+        elif _has_interval(rows) and len(rows) == 1:
             ax.vlines(rows[x], rows["low"], rows["high"], color=colour(series), alpha=0.55)
-        line = "-" if len(rows) > 1 else ""
         handles += ax.plot(rows[x], rows[y], linestyle=line, **look(series))
     ax.set(xlabel=x.replace("_", " "), ylabel=y.replace("_", " "), title=title)
     ax.xaxis.set_major_formatter(FuncFormatter(lambda tick, _: f"{tick:,.10g}"))
@@ -166,10 +168,6 @@ def _legend(fig: Plot, handles: Sequence[Artist], names: Sequence[Any], title: s
     )
     for text, label in zip(legend.get_texts(), _labels(names), strict=True):
         text.set_text(label)  # Set afterwards: a legend drops labels that start with "_".
-
-
-def _in_margin(ax: Axes, place: int, text: str) -> None:
-    ax.text(1.02, place, text, transform=ax.get_yaxis_transform(), va="center", color=MUTED)
 
 
 def _has_interval(table: pd.DataFrame) -> bool:

@@ -1,14 +1,20 @@
 """Values as short text, the same in a terminal, a plot and a page."""
 
+from collections.abc import Mapping
+from datetime import datetime
 from typing import Any
 
+import numpy as np
 import pandas as pd
+
+SIGNIFICANCE = 0.05
 
 
 def shorten(value: object, width: int) -> str:
     """On one line, with no control characters, and cut to `width` characters."""
-    words = " ".join(str(value)[: 4 * width].split())
-    line = "".join(filter(str.isprintable, words))
+    line = " ".join(str(value).split(maxsplit=width))[: width + 1]
+    if not line.isprintable():
+        line = "".join(filter(str.isprintable, line))
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
@@ -17,4 +23,29 @@ def number(value: Any) -> str:
     if pd.isna(value):
         return ""
     size = abs(value)
-    return f"{value:,.{3 if size < 10 else 1 if size < 1000 else 0}f}"
+    decimals = 0 if isinstance(value, int | np.integer) or size >= 1000 else 3 if size < 10 else 1
+    return f"{value:,.{decimals}f}"
+
+
+def cell(value: Any) -> str:
+    if isinstance(value, list | tuple | np.ndarray):
+        return ", ".join(map(cell, value))
+    if pd.isna(value):
+        return ""
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else ""
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d %H:%M}"
+    return number(value) if isinstance(value, int | float | np.number) else str(value)
+
+
+def score(row: Mapping[Any, Any], metric: str) -> str:
+    """A metric's mean and its significance mark. With no mean, what became of the pipeline."""
+    if pd.isna(row[metric]):
+        return "–" if row.get("status", "ok") == "ok" else str(row["status"])
+    return number(row[metric]) + "*" * bool(row.get(f"{metric}_p", 1) < SIGNIFICANCE)
+
+
+def interval(row: Mapping[Any, Any], metric: str) -> str:
+    low, high = row.get(f"{metric}_low"), row.get(f"{metric}_high")
+    return "" if pd.isna(low) else f"[{number(low)}, {number(high)}]"

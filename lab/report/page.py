@@ -1,0 +1,79 @@
+"""report.html: one file that needs no network, however many pipelines the run has."""
+
+import json
+from typing import Any
+
+import pandas as pd
+
+from lab.experiment import Run
+from lab.report import results
+from lab.report.charts import Axis, Chart
+from lab.report.miss_list import loss_counts, miss_list
+from lab.report.rendering import render
+from lab.report.table import Table
+
+CATEGORIES = 30
+"""With more categories than this, only `Report.by_category()` shows them."""
+
+
+def page(run: Run) -> str:
+    metric, k = run.metrics[0], results.cutoff(run)
+    leaders = {name: results.leaders(run, name, metric) for name in run.record["datasets"]}
+    warnings = list(results.warnings(run))
+    return render(
+        "report.html",
+        record=run.record,
+        metric=metric,
+        k=k,
+        warnings=warnings,
+        notes=[note for note in results.notes(run) if note not in warnings],
+        sections=[_section(run, name, metric, shown) for name, shown in leaders.items()],
+        misses=miss_list(run, leaders, k),
+        spec=json.dumps(run.record["spec"], indent=2, ensure_ascii=False),
+    )
+
+
+def _section(run: Run, dataset: str, metric: str, leaders: list[str]) -> dict[str, Any]:
+    table: Any = results.results(run)
+    table.attrs["quiet"].append("dataset")
+    rows = results.standings(run, dataset, metric)
+    scored = rows.dropna(subset=metric)
+    by_category = 1 < results.category_count(run, dataset) <= CATEGORIES and len(scored) > 0
+    return {
+        "dataset": dataset,
+        "leaders": leaders,
+        "results": table[table["dataset"] == dataset],
+        "intervals": scored[scored["pipeline"].isin(leaders)].to_dict("records"),
+        "scale": Axis.over(metric, [0, *scored[metric], *scored["low"], *scored["high"]]),
+        "charts": _charts(run, dataset, metric, scored, leaders),
+        "categories": results.category_grid(run, dataset, metric) if by_category else None,
+        "sweep": _sweep_grid(run, dataset, metric),
+        "losses": loss_counts(run, dataset, leaders, results.cutoff(run)),
+    }
+
+
+def _charts(
+    run: Run, dataset: str, metric: str, scored: pd.DataFrame, leaders: list[str]
+) -> list[Chart]:
+    charts = []
+    curves = results.recall_by_depth(run, dataset, leaders)
+    if len(curves):
+        depths = Axis("k", results.DEPTHS, log=True)
+        charts.append(Chart.of("Recall against k", curves, depths, Axis.over("recall", [0, 1])))
+    for cost, name in (("stored_tokens", "stored tokens"), ("seconds", "time")):
+        if scored[cost].nunique() > 1:
+            x, y = Axis.over(cost, [0, *scored[cost]]), Axis.over(metric, scored[metric])
+            charts.append(Chart.of(f"{metric} against {name}", scored, x, y))
+    return charts
+
+
+def _sweep_grid(run: Run, dataset: str, metric: str) -> Table | None:
+    if not any(pipeline["parameters"] for pipeline in run.record["pipelines"].values()):
+        return None
+    rows, (x, y, *others) = results.sweep(run, dataset, metric)
+    grid = rows.groupby([y, x], sort=False)[metric].mean().unstack()
+    grid = grid.reindex(index=rows[y].unique(), columns=rows[x].unique())
+    averaged = [name for name in others if rows[name].nunique() > 1]
+    title = f"{metric} by {x} (across) and {y} (down)"
+    title += f", averaged over {', '.join(averaged)}" if averaged else ""
+    return Table.of(grid.rename_axis(y).reset_index(allow_duplicates=True), title=title)

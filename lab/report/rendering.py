@@ -1,0 +1,36 @@
+"""The HTML templates. They escape every value."""
+
+import math
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from lab.report import palette, text
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("lab.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(cell=text.cell, number=text.number, shorten=text.shorten)
+    templates.tests.update(finite=lambda value: pd.notna(value) and math.isfinite(value))
+    templates.globals.update(colour=palette.colour, asset=_asset)
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return templates
+
+
+def render(template: str, **values: Any) -> str:
+    return _templates().get_template(template).render(values)
+
+
+def _asset(name: str) -> Markup:
+    return Markup(files("lab.report").joinpath("templates", name).read_text(encoding="utf-8"))
