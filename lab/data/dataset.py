@@ -2,9 +2,10 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from html import escape
+from typing import Any
 
 import pandas as pd
 
@@ -39,6 +40,8 @@ class Dataset:
     """SHA-256 of what was read. It changes with any text, label or option."""
     card: Card
     videos: pd.DataFrame | None = None
+    origin: dict[str, Any] = field(default_factory=dict)
+    """`source`, the options and a subset's `conversations`. Empty if it came from DataFrames."""
 
     @cached_property
     def turns(self) -> pd.DataFrame:
@@ -76,6 +79,7 @@ class Dataset:
             excluded=_rows_of(self.excluded, kept),
             repairs=_rows_of(self.repairs, [*kept, ""]),
             videos=None if self.videos is None else _rows_of(self.videos, kept),
+            origin=self.origin and {**self.origin, "conversations": kept},
             checksum=hashlib.sha256(repr((self.checksum, kept)).encode()).hexdigest(),
         )
 

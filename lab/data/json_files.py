@@ -2,35 +2,41 @@
 
 import codecs
 import json
+import re
+import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import ijson
 
 from lab.errors import InputError
 
-_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=lambda name: None)
+File = Path | zipfile.Path
+_DECODER = json.JSONDecoder(
+    parse_float=str, parse_int=str, parse_constant=lambda name: None, strict=False
+)
+_NOT_BLANK = re.compile(r"[^\s\ufeff]")
 
 
 def read_text(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8 "
-            '(in Excel: "CSV UTF-8").'
-        ) from None
+    else:
+        if "\0" not in text[:8]:  # UTF-16 without its mark passes for UTF-8.
+            return text
+        line = 1
+    raise InputError(
+        f'{path}, line {line}: this is not UTF-8 text. Save it as UTF-8 (in Excel: "CSV UTF-8").'
+    )
 
 
 def parse_json(text: str, where: object) -> Any:
-    try:
+    with _as_json(where):
         return _DECODER.decode(text)
-    except (ValueError, RecursionError) as error:
-        cause = error if isinstance(error, ValueError) else "it is nested too deeply"
-        raise InputError(f"{where}: not valid JSON ({cause}). Mend it or export again.") from None
 
 
 def read_json(path: Path) -> Any:
@@ -41,35 +47,36 @@ def read_records(path: Path) -> list[tuple[str, Any]]:
     """The items of a JSON list, or a file's successive JSON values, each with its place."""
     text = read_text(path)
     records: list[tuple[str, Any]] = []
-    end, line = 0, 1
-    while (start := json.decoder.WHITESPACE.match(text, end).end()) < len(text):  # type: ignore[attr-defined]
-        line += text.count("\n", end, start)
-        try:
+    start, end, line = 0, 0, 1
+    while following := _NOT_BLANK.search(text, end):
+        line += text.count("\n", start, following.start())
+        start = following.start()
+        with _as_json(f"{path}, line {line}"):
             value, end = _DECODER.raw_decode(text, start)
-        except (ValueError, RecursionError) as error:
-            cause = error if isinstance(error, ValueError) else "it is nested too deeply"
-            raise InputError(
-                f"{path}: not valid JSON ({cause}). Mend or remove that line."
-            ) from None
         records.append((f"{path}, line {line}", value))
-        line += text.count("\n", start, end)
     if len(records) == 1 and isinstance(records[0][1], list):
         return [(f"{path}, item {n}", item) for n, item in enumerate(records[0][1], 1)]
     return records
 
 
-def stream_items(path: Path) -> Iterator[Any]:
-    """The items of a JSON list of any size, one in memory at a time."""
-    with path.open("rb") as file:
-        if file.read(3) != codecs.BOM_UTF8:
-            file.seek(0)
-        try:
-            yield from ijson.items(file, "item")
-        except (ijson.JSONError, UnicodeDecodeError) as error:
-            cause = str(error).strip().splitlines()[0]
-            raise InputError(
-                f"{path}: not valid JSON in UTF-8 ({cause}). If it was cut short, fetch it again."
-            ) from None
+def stream_records(path: File) -> Iterator[Any]:
+    """The same records from a file of any size, one in memory at a time. Numbers stay numbers."""
+    with _opened(path) as (file, prefix), _as_json(path):
+        yield from ijson.items(file, prefix, multiple_values=True)
+
+
+def first_keys(path: Path) -> set[str]:
+    """The keys of a file's first record, as far as it is JSON."""
+    keys: set[str] = set()
+    with _opened(path) as (file, _), suppress(ijson.JSONError, ValueError):
+        depth = 0
+        for event, value in ijson.basic_parse(file, multiple_values=True):
+            depth += (event == "start_map") - (event == "end_map")
+            if event == "map_key" and depth == 1:
+                keys.add(value)
+            elif event == "end_map" and depth == 0:
+                break
+    return keys
 
 
 @contextmanager
@@ -84,3 +91,25 @@ def expecting(form: str, where: object) -> Iterator[None]:
         raise InputError(
             f"{where} is not in {form} format: {cause}. docs/datasets.md describes the formats."
         ) from error
+
+
+@contextmanager
+def _opened(path: File) -> Iterator[tuple[IO[bytes], str]]:
+    """The file after its byte order mark, and the ijson prefix of its records."""
+    with path.open("rb") as file:
+        head = file.read(4096)
+        body = head.removeprefix(codecs.BOM_UTF8)
+        file.seek(len(head) - len(body))
+        yield file, "item" if body.lstrip().startswith(b"[") else ""
+
+
+@contextmanager
+def _as_json(where: object) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, RecursionError, ijson.JSONError) as error:
+        deep = isinstance(error, RecursionError)
+        cause = "nested too deeply" if deep else str(error).partition("\n")[0][:200]
+        raise InputError(
+            f"{where}: not valid JSON ({cause}). Mend it, or export or download it again."
+        ) from None

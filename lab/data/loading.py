@@ -1,6 +1,5 @@
 """`load`: from a name, a path or DataFrames to a `Dataset`."""
 
-import inspect
 from collections.abc import Callable
 from dataclasses import replace
 from os import PathLike
@@ -14,11 +13,13 @@ from lab.data.dataset import Dataset
 from lab.data.download import RemoteFile, fetch
 from lab.data.formats import FORMATS, detect
 from lab.data.json_files import expecting
+from lab.data.options import check_options
 from lab.data.own.tables import read_frames
 from lab.data.reading import Reading, file_checksum
 from lab.errors import InputError, unknown
 
 SAMPLE = Path(__file__).with_name("sample")
+_PATH_OPTIONS = ("questions", "corrections")
 _OTHER_NAMES = {"longmemeval": "longmemeval-s", "beam-100k": "beam"}
 
 
@@ -50,10 +51,24 @@ def load(
             raise InputError(f"{source.name} is loaded already, so {min(options)} cannot apply.")
         dataset = source
     elif card := _named(source):
-        dataset = _load_named(card, options)
+        dataset = replace(_load_named(card, dict(options)), origin=_origin(card.name, options))
     else:
-        dataset = _load_path(Path(source).expanduser(), options)
+        path = Path(source).expanduser()
+        dataset = replace(_load_path(path, dict(options)), origin=_origin(path, options))
     return replace(dataset, name=name) if name else dataset
+
+
+def _origin(source: str | Path, options: dict[str, Any]) -> dict[str, Any]:
+    """What loads the same data again from any folder, as JSON values."""
+    origin = {"source": source, **options}
+    if isinstance(origin.get("questions"), pd.DataFrame):
+        return {}
+    for key, value in origin.items():
+        if isinstance(value, PathLike) or (key in _PATH_OPTIONS and isinstance(value, str)):
+            origin[key] = str(Path(value).expanduser().absolute())
+        elif isinstance(value, tuple | set | range):
+            origin[key] = list(value)
+    return origin
 
 
 def _named(source: str | PathLike[str]) -> Card | None:
@@ -65,7 +80,7 @@ def _named(source: str | PathLike[str]) -> Card | None:
 
 def _load_named(card: Card, options: dict[str, Any]) -> Dataset:
     reader = FORMATS[card.format]
-    _check_options(reader, options)
+    check_options(reader, options)
     paths = [_verified(file) for file in card.files] or [SAMPLE]
     if card.format == "beam":
         paths = [path for path in paths if path.name == "chat.json"]
@@ -78,10 +93,11 @@ def _load_path(path: Path, options: dict[str, Any]) -> Dataset:
             raise InputError(f"There is no file or folder {path}. Check the path.")
         error = unknown("dataset", str(path), cards())
         raise InputError(f"{error} Or give the path of a file or folder.")
-    form = options.pop("format", None) or detect(path)
+    name = path.resolve().name if path.is_dir() else path.stem
+    if not (form := options.pop("format", None)):
+        form, path = detect(path)
     if form not in FORMATS:
         raise unknown("format", form, FORMATS)
-    name = path.resolve().name if path.is_dir() else path.stem
     return _load(Card(name, format=form), [path], options)
 
 
@@ -95,15 +111,8 @@ def _load(card: Card, paths: list[Path], options: dict[str, Any]) -> Dataset:
 
 
 def _read(reader: Callable[..., Reading], inputs: list[Any], options: dict[str, Any]) -> Reading:
-    _check_options(reader, options)
+    check_options(reader, options)
     return reader(*inputs, **options)
-
-
-def _check_options(reader: Callable[..., Reading], options: dict[str, Any]) -> None:
-    parameters = inspect.signature(reader).parameters.values()
-    valid = [option.name for option in parameters if option.kind is option.KEYWORD_ONLY]
-    if strange := set(options).difference(valid):
-        raise unknown("option for this dataset", min(strange), valid)
 
 
 def _verified(file: RemoteFile) -> Path:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Container
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
@@ -52,6 +52,7 @@ class Reading:
         columns = {**QUESTIONS, **{name: LABELS[name] for name in LABELS if name in used}}
         scored = table([row for row in self.questions if not row.get("reason")], columns)
         excluded = [row for row in self.questions if row.get("reason")]
+        labellers = {row["labelled_by"] for row in self.questions if row.get("labelled_by")}
         return Dataset(
             name=card.name,
             turn_store=store,
@@ -61,7 +62,7 @@ class Reading:
                 [repair._asdict() for repair in self.repairs], dict.fromkeys(Repair._fields, "text")
             ),
             checksum=self._checksum(scored),
-            card=card,
+            card=replace(card, labels=card.labels or ", ".join(sorted(labellers))),
             videos=table(self.videos, VIDEOS) if self.videos else None,
         )
 

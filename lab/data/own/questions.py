@@ -16,7 +16,7 @@ from lab.limits import QUERY_CHARS, check_limit
 LAYOUT = Layout(
     "questions",
     "question",
-    [*QUESTIONS, *LABELS, "video_id", "start", "end"],
+    [*QUESTIONS, *LABELS, "date", "evidence_text", "video_id", "start", "end"],
     SHARED_SYNONYMS
     | dict.fromkeys(("evidence_ids", "turn_ids", "turn_id"), "evidence")
     | dict.fromkeys(("qid", "id"), "question_id")

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,9 +18,11 @@ from lab.data.own.cells import as_text
 from lab.data.schema import Row
 from lab.errors import InputError
 
-SUFFIXES = (".jsonl", ".csv", ".parquet", ".tsv", ".json", ".ndjson")
+JSON_SUFFIXES = (".jsonl", ".json", ".ndjson")
+SUFFIXES = (".csv", ".tsv", ".parquet", *JSON_SUFFIXES)
 HEADER_SEARCH_ROWS = 30
 _DELIMITERS = ",;\t|"
+_FORMULA_GUARD = re.compile(r"^'(?=[=+@-])")  # What exports put before text that would compute.
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
 
 
@@ -50,6 +53,10 @@ class Table:
     rows: list[Row] = field(default_factory=list)
     """Cells as they were read, and the row's place in its file as `where`."""
     unused: list[str] = field(default_factory=list)
+    numbered: bool = False
+    """Whether the rows' ids are their positions, which the reader filled in."""
+    in_order: bool = False
+    """A log's rows are in order of speaking, whatever their times say."""
 
 
 Records = list[tuple[str, Mapping[Any, Any]]]
@@ -58,42 +65,39 @@ Records = list[tuple[str, Mapping[Any, Any]]]
 def read_table(source: Path | pd.DataFrame, layout: Layout) -> Table:
     if isinstance(source, pd.DataFrame):
         origin = f"The {layout.name} table"
-        headers, records = _frame(source, origin, layout)
-    elif isinstance(source, Path):
-        origin = str(source)
-        headers, records = _file(source, layout)
-    else:
+        return _table(origin, _frame(source, origin, layout), layout)
+    if not isinstance(source, Path):
         raise InputError(f"{layout.name} must be a DataFrame, not {type(source).__name__}.")
-    return table_of(origin, headers, records, layout)
+    return _table(str(source), _file(source, layout), layout)
 
 
-def table_of(origin: str, headers: list[Any], records: Records, layout: Layout) -> Table:
+def _table(origin: str, records: Records, layout: Layout) -> Table:
+    """Leaves out empty cells and empty rows."""
+    headers = list(dict.fromkeys(header for _, record in records for header in record))
     matched = layout.match(headers)
     if headers and layout.required not in matched:
         raise _no_column(origin, layout, headers)
-    for column, found in matched.items():
-        if len(found) > len(set(found)) or _both_filled(found, records):
-            raise InputError(f"{origin} has the column {column!r} twice: {found}. Remove one.")
-    used = {header for found in matched.values() for header in found}
+    cells = [(header, column) for column, found in matched.items() for header in found]
+    used = {header for header, _ in cells}
     unused = [str(header) for header in headers if header not in used and _plain(header)]
     table = Table(origin, set(matched), unused=unused)
     for where, record in records:
-        row = {
-            column: record[header]
-            for column, found in matched.items()
-            for header in found
-            if as_text(record.get(header))
-        }
+        _check_distinct(where, (column for header, column in cells if header in record))
+        row = {column: record[header] for header, column in cells if as_text(record.get(header))}
         if row:
             table.rows.append({**row, "where": where})
     return table
 
 
-def _both_filled(headers: list[Any], records: Records) -> bool:
-    """JSON records may each spell a key their own way, but one record may not spell it twice."""
-    return len(headers) > 1 and any(len(record.keys() & headers) > 1 for _, record in records)
+def _check_distinct(where: str, columns: Iterable[object]) -> None:
+    seen = set()
+    for column in columns:
+        if column in seen:
+            raise InputError(f"{where}: the column {column!r} is there twice. Remove one of them.")
+        seen.add(column)
 
 
+@lru_cache(maxsize=1024)
 def _plain(header: object) -> str:
     return re.sub(r"[\W_]+", "", str(header)).lower()
 
@@ -106,17 +110,16 @@ def _no_column(origin: str, layout: Layout, headers: Iterable[Any]) -> InputErro
     )
 
 
-def _frame(frame: pd.DataFrame, origin: str, layout: Layout) -> tuple[list[Any], Records]:
+def _frame(frame: pd.DataFrame, origin: str, layout: Layout) -> Records:
     if set(layout.match(frame.index.names)) - set(layout.match(frame.columns)):
         frame = frame.reset_index()
     headers = list(frame.columns)
+    _check_distinct(origin, headers)
     rows = enumerate(frame.itertuples(index=False, name=None), 1)
-    return headers, [
-        (f"{origin}, row {n}", dict(zip(headers, row, strict=True))) for n, row in rows
-    ]
+    return [(f"{origin}, row {n}", dict(zip(headers, row, strict=True))) for n, row in rows]
 
 
-def _file(path: Path, layout: Layout) -> tuple[list[Any], Records]:
+def _file(path: Path, layout: Layout) -> Records:
     suffix = path.suffix.lower()
     if suffix == ".parquet":
         try:
@@ -134,19 +137,18 @@ def _file(path: Path, layout: Layout) -> tuple[list[Any], Records]:
             raise InputError(
                 f'{where}: expected an object, such as {{"{layout.required}": "..."}}.'
             )
-    return list(dict.fromkeys(key for _, record in records for key in record)), records
+    return records
 
 
-def _delimited(path: Path, layout: Layout) -> tuple[list[Any], Records]:
+def _delimited(path: Path, layout: Layout) -> Records:
     text = read_text(path)
     if not text.strip():
-        return [], []
-    if "\0" in text:
-        raise InputError(f"{path} holds NUL bytes, as UTF-16 does. Save it as UTF-8.")
+        return []
     lines = list(io.StringIO(text))
     start, delimiter = _find_header(path, lines, layout)
     csv.field_size_limit(max(csv.field_size_limit(), min(len(text), 2**31 - 1)))
     (_, headers), *rows = _rows(path, lines, start, delimiter)
+    _check_distinct(str(path), filter(_plain, headers))
     records: Records = []
     for line, cells in rows:
         if any(cell.strip() for cell in cells[len(headers) :]):
@@ -156,7 +158,7 @@ def _delimited(path: Path, layout: Layout) -> tuple[list[Any], Records]:
             )
         if cells != headers:
             records.append((f"{path}, line {line}", dict(zip(headers, cells, strict=False))))
-    return headers, records
+    return records
 
 
 def _find_header(path: Path, lines: list[str], layout: Layout) -> tuple[int, str]:
@@ -182,7 +184,7 @@ def _rows(
     line = start + 1
     try:
         for cells in reader:
-            yield line, cells
+            yield line, [_FORMULA_GUARD.sub("", cell) for cell in cells]
             line = start + reader.line_num + 1
     except csv.Error as error:
         raise InputError(

@@ -22,11 +22,13 @@ log = logging.getLogger(__name__)
 def read(
     path: Path, *, questions: Source = None, dayfirst: bool | None = None, timezone: str = "UTC"
 ) -> Reading:
-    """A folder of tables, or one file of turns."""
+    """A folder of tables, a table in such a folder, or a file of turns under any other name."""
     if path.is_file():
-        return read_frames(path, questions, None, dayfirst=dayfirst, timezone=timezone)
+        if path.stem.lower() not in ("turns", "videos"):
+            return read_frames(path, questions, None, dayfirst=dayfirst, timezone=timezone)
+        path = path.parent
     turns, videos = find_table(path, "turns"), find_table(path, "videos")
-    asked = find_table(path, "questions") if questions is None else questions
+    asked = questions_in(path, questions)
     return read_frames(turns, asked, videos, dayfirst=dayfirst, timezone=timezone)
 
 
@@ -57,11 +59,14 @@ def assemble(
     if reading.turns or reading.videos:
         _check_numbering(reading, turns, asked)
         own_questions.add_questions(reading, asked, calendar)
-    for table in (turns, asked, filmed):
-        reading.repairs += [
-            Repair("", table.origin, "unused columns", name) for name in table.unused
-        ]
+    for kind, table in (("turns", turns), ("questions", asked), ("videos", filmed)):
+        reading.repairs += [Repair("", kind, "unused columns", name) for name in table.unused]
     return reading
+
+
+def questions_in(path: Path, given: Source) -> Source:
+    """The questions that were given, else those in the dataset's folder."""
+    return find_table(path, "questions") if given is None and path.is_dir() else given
 
 
 def find_table(folder: Path, name: str) -> Path | None:
@@ -88,11 +93,12 @@ def _table(source: Source, layout: Layout) -> Table:
 
 def _check_numbering(reading: Reading, turns: Table, asked: Table) -> None:
     """Evidence that counts turns from 0 would silently point one turn too early."""
-    if not turns.rows or "evidence" not in asked.columns or any("turn_id" in r for r in turns.rows):
+    has_ids = not turns.numbered and any("turn_id" in row for row in turns.rows)
+    if has_ids or not turns.rows or "evidence" not in asked.columns:
         return
     rule = "the turns have no ids, so they are numbered from 1 in each conversation"
     for row in asked.rows:
         if "0" in own_questions.split_evidence(as_list(row.get("evidence"), row["where"]), {"0"}):
             raise InputError(f"{row['where']} cites turn 0, but {rule}. Add a turn_id column.")
-    reading.repairs.append(Repair("", turns.origin, "turn ids assumed", rule))
+    reading.repairs.append(Repair("", "turns", "turn ids assumed", rule))
     log.warning("%s: %s.", turns.origin, rule)

@@ -1,5 +1,6 @@
 """A user's turns: ids filled in and checked, times read, conversations put in order."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,15 +13,16 @@ from lab.data.times import day_comes_first, parse_time, time_zone
 from lab.errors import InputError
 from lab.limits import TEXT_CHARS, check_limit
 
+_CLOCK = re.compile(r"\d\d?:\d\d(?!.*\d{4})")
 DEFAULT_CONVERSATION = "default"
 SHARED_SYNONYMS = {
     **dict.fromkeys(("conversation", "conv_id", "chat_id", "thread_id"), "conversation_id"),
-    **dict.fromkeys(("timestamp", "datetime", "created_at", "date"), "time"),
+    **dict.fromkeys(("timestamp", "datetime", "created_at", "created"), "time"),
 }
 LAYOUT = Layout(
     "turns",
     "text",
-    list(TURNS),
+    [*TURNS, "date"],
     SHARED_SYNONYMS
     | dict.fromkeys(("content", "message", "utterance"), "text")
     | dict.fromkeys(("message_id", "id", "turn"), "turn_id")
@@ -40,11 +42,18 @@ class Calendar:
         """Where the user has not said whether the day comes first, the dates may show it."""
         if self.dayfirst is not None:
             return self
-        return Calendar(day_comes_first(row.get("time") for row in rows), self.timezone)
+        return Calendar(day_comes_first(map(_written_time, rows)), self.timezone)
 
     def time(self, row: Row) -> datetime | None:
         zone = time_zone(self.timezone)
-        return parse_time(row.get("time"), row["where"], dayfirst=self.dayfirst, zone=zone)
+        return parse_time(_written_time(row), row["where"], dayfirst=self.dayfirst, zone=zone)
+
+
+def _written_time(row: Row) -> object:
+    """The `time` cell or the `date` cell, or both where the time is only that of the clock."""
+    if "date" in row and _CLOCK.match(as_text(row.get("time"))):
+        return f"{as_text(row['date']).removesuffix(' 00:00:00')} {row['time']}"
+    return row.get("time", row.get("date"))
 
 
 def add_turns(reading: Reading, table: Table, calendar: Calendar) -> None:
@@ -55,7 +64,8 @@ def add_turns(reading: Reading, table: Table, calendar: Calendar) -> None:
             if not turn["text"]:
                 detail = f"{turn['where']} was dropped"
                 reading.repairs.append(Repair(name, turn["turn_id"], "turns without text", detail))
-        reading.turns += _in_order(reading, name, [turn for turn in turns if turn["text"]])
+        spoken = [turn for turn in turns if turn["text"]]
+        reading.turns += spoken if table.in_order else _in_order(reading, name, spoken)
 
 
 def by_conversation(rows: list[Row]) -> dict[str, list[Row]]:
@@ -90,8 +100,10 @@ def fill_ids(rows: list[Row], column: str, prefix: str = "") -> None:
 
 def _turn(conversation_id: str, row: Row, calendar: Calendar) -> Row:
     turn: Row = {name: as_text(row.get(name)) for name in TURNS}
-    if isinstance(row.get("text"), dict):
-        raise InputError(f"{row['where']}: the text is an object. Give plain text.")
+    if isinstance(row.get("text"), dict | list):
+        raise InputError(
+            f"{row['where']}: the text is not plain text. For messages, set format=messages."
+        )
     size = len(turn["text"])
     check_limit(f"{row['where']}: the text's length", size, TEXT_CHARS, "Split it into turns.")
     return turn | {

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from lab.data.json_files import read_json
+from lab.data.options import several
 from lab.data.reading import Reading
 from lab.errors import unknown
 from lab.text.words import terms
@@ -24,7 +25,7 @@ def read(path: Path, *, hop: str = "single", size: Iterable[str] | str | None = 
         if record["metadata"]["source"].startswith(prefix)
     }
     reading = Reading()
-    for name in dict.fromkeys([size] if isinstance(size, str | int) else size or records):
+    for name in several(size or records):
         if name not in records:
             raise unknown("size", name, records)
         record = records[name]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from lab.data.json_files import expecting, read_json
+from lab.data.options import several
 from lab.data.reading import Reading
 from lab.data.schema import Row
 from lab.data.times import parse_time
@@ -60,8 +61,7 @@ def turn_ids(cited: str) -> list[str]:
 
 
 def _category_names(categories: Iterable[int | str] | int | str) -> set[str]:
-    given = [categories] if isinstance(categories, int | str) else categories
-    names = {CATEGORIES.get(str(category), str(category)) for category in given}
+    names = {CATEGORIES.get(category, category) for category in several(categories)}
     if strange := names.difference(CATEGORIES.values()):
         raise unknown("LoCoMo category", min(strange), [*CATEGORIES.values(), *CATEGORIES])
     return names

@@ -7,7 +7,7 @@ has one. So sessions and conversations are numbered instead.
 from collections.abc import Iterator
 from pathlib import Path
 
-from lab.data.json_files import stream_items
+from lab.data.json_files import stream_records
 from lab.data.reading import Reading, file_checksum
 from lab.data.schema import Repair, Row
 from lab.data.times import parse_time
@@ -18,12 +18,12 @@ _COPY_VERSION = 1
 
 
 def read(path: Path) -> Reading:
-    """Streams the turns into a Parquet copy under `LAB_HOME`, from which they are read as needed."""
+    """Streams the turns into a Parquet copy under `LAB_HOME`, to be read as needed."""
     checksum = file_checksum(path)
     reading = Reading(files=[checksum])
     histories = (
         _history(reading, str(number), record)
-        for number, record in enumerate(stream_items(path), 1)
+        for number, record in enumerate(stream_records(path), 1)
     )
     copy = lab_home() / "cache" / "turns" / f"v{_COPY_VERSION}-{checksum[:32]}.parquet"
     reading.turn_store = TurnsOnDisk.write(copy, histories)

@@ -1,0 +1,54 @@
+"""The model that `lab draft` asks, and the folder that it writes."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+from pydantic import ValidationError
+
+from lab.data import Dataset
+from lab.data.own.tables import find_table
+from lab.errors import InputError
+from lab.experiment.cache import REPLIES, cache_folder
+from lab.files import replacing
+from lab.models.llm import LLM, LLMConfig
+from lab.report.escaping import for_spreadsheet
+
+
+def connect(model: str | None, base_url: str | None) -> LLM:
+    try:
+        config = LLMConfig(model=model, base_url=base_url) if model else LLMConfig.from_env()
+    except ValidationError as error:
+        raise InputError(f"The server's address: {error.errors()[0]['msg']}.") from None
+    if config is None or (base_url and not model):
+        raise InputError(
+            "Drafting needs a language model. Set OPENAI_API_KEY, or give --model and --base-url."
+        )
+    return LLM(config, cache_folder() / REPLIES)
+
+
+def check_folder(out: Path, source: Path) -> None:
+    """Questions that someone has reviewed, and other turns, are never overwritten."""
+    names = ["questions"] if _is_same(out, source) else ["questions", "turns"]
+    for name in names if out.exists() else ():
+        if found := find_table(out, name):
+            raise InputError(f"{found} exists already. Give --out another folder.")
+
+
+def save(questions: pd.DataFrame, data: Dataset, out: Path, source: Path) -> Path:
+    """Makes `out` a dataset. Evidence is a JSON list, which no spreadsheet takes for a number."""
+    if not _is_same(out, source):
+        with replacing(out / "turns.jsonl") as draft, draft.open("w", encoding="utf-8") as file:
+            for conversation in data.conversations():
+                conversation.turns.to_json(
+                    file, orient="records", lines=True, date_format="iso", force_ascii=False
+                )
+    evidence = [json.dumps(ids, ensure_ascii=False) for ids in questions["evidence"]]
+    cells = questions.assign(evidence=evidence).map(for_spreadsheet)
+    with replacing(out / "questions.csv") as draft:
+        cells.to_csv(draft, index=False, encoding="utf-8-sig")
+    return out / "questions.csv"
+
+
+def _is_same(out: Path, source: Path) -> bool:
+    return out.resolve() == source.resolve()

@@ -1,0 +1,119 @@
+"""A ChatGPT data export. The account is one conversation, and each of its chats a session."""
+
+import re
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from lab.data.json_files import File, stream_records
+from lab.data.own.messages import content_text
+from lab.data.own.table_files import Table
+from lab.data.own.tables import Source, assemble, questions_in
+from lab.data.own.turns import Calendar
+from lab.data.reading import Reading
+from lab.data.schema import Repair, Row
+from lab.errors import InputError
+
+_FILE_NAME = re.compile(r"conversations(-\d+)?\.json")
+_CITATION = re.compile(
+    "\ue200(?:file)?cite\ue202[^\ue200\ue201]*\ue201|【\\d+(?::\\d+)?†[^【】]*】"
+)
+_SHOWN_CONTENT = ("text", "multimodal_text")
+
+
+def export_files(folder: Path) -> list[Path]:
+    """A large export is split into conversations-000.json, conversations-001.json and so on."""
+    return sorted(file for file in folder.iterdir() if _FILE_NAME.fullmatch(file.name))
+
+
+def read(
+    path: Path, *, questions: Source = None, dayfirst: bool | None = None, timezone: str = "UTC"
+) -> Reading:
+    """The export's zip, its folder or its conversations.json."""
+    sessions: dict[str, list[Row]] = {}
+    unseen = 0
+    for file in _files(path):
+        for chat in stream_records(file):
+            name = chat.get("conversation_id") or chat.get("id") or str(len(sessions) + 1)
+            sessions[name] = list(_turns(chat, name, f"{file}, chat {chat.get('title')!r}"))
+            messages = sum(bool(node.get("message")) for node in chat["mapping"].values())
+            unseen += messages - len(sessions[name])
+    oldest_first = sorted(filter(None, sessions.values()), key=lambda rows: rows[0]["time"] or 0)
+    # A chat that was branched off another repeats its first messages, with their ids.
+    rows: dict[str, Row] = {}
+    for row in (row for session in oldest_first for row in session):
+        if rows.setdefault(row["turn_id"], row)["text"] != row["text"]:
+            row["turn_id"] = f"{row['session_id']}:{row['turn_id']}"
+            rows[row["turn_id"]] = row
+    table = Table(str(path), rows=list(rows.values()), in_order=True)
+    reading = assemble(table, questions_in(path, questions), Calendar(dayfirst, timezone))
+    if unseen:
+        detail = f"{unseen} left out: prompts, reasoning, tool use and replaced branches"
+        reading.repairs.append(Repair("", path.name, "hidden messages", detail))
+    return reading
+
+
+def _files(path: Path) -> Iterator[File]:
+    if path.suffix.lower() != ".zip":
+        yield from export_files(path) if path.is_dir() else [path]
+        return
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = [name for name in archive.namelist() if _FILE_NAME.fullmatch(Path(name).name)]
+            if not names:
+                raise InputError(f"{path} holds no conversations.json. Unpack it and load that.")
+            yield from (zipfile.Path(archive, name) for name in sorted(names))
+    except zipfile.BadZipFile as error:
+        raise InputError(f"{path} cannot be unpacked ({error}). Download it again.") from None
+
+
+def _turns(chat: Row, name: str, where: str) -> Iterator[Row]:
+    time = chat.get("create_time")
+    for node_id, message in _shown_branch(chat, where):
+        time = message.get("create_time") or time
+        if _is_shown(message):
+            parts = [part for part in message["content"].get("parts") or () if not _is_sound(part)]
+            if text := _CITATION.sub("", content_text(parts)).strip():
+                yield {
+                    "session_id": name,
+                    "turn_id": node_id,
+                    "role": message["author"]["role"],
+                    "text": text,
+                    "time": time,
+                    "where": where,
+                }
+
+
+def _shown_branch(chat: Row, where: str) -> list[tuple[str, Row]]:
+    """Edits and regenerations make a chat a tree. The user last saw the path to `current_node`."""
+    nodes = chat["mapping"]
+    node_id = chat.get("current_node")
+    if node_id not in nodes:
+        parents = {node.get("parent") for node in nodes.values()}
+        leaves = [key for key in reversed(nodes) if key not in parents]
+        written = {key: (nodes[key].get("message") or {}).get("create_time") or 0 for key in leaves}
+        node_id = max(leaves, key=written.__getitem__, default=None)
+    branch: dict[str, Row] = {}
+    while node_id in nodes:
+        if node_id in branch:
+            raise InputError(f"{where}: message {node_id} is its own ancestor. Export it again.")
+        branch[node_id] = nodes[node_id].get("message")
+        node_id = nodes[node_id].get("parent")
+    return [(key, message) for key, message in reversed(branch.items()) if message]
+
+
+def _is_shown(message: Row) -> bool:
+    return (
+        message["author"]["role"] in ("user", "assistant")
+        and message.get("recipient") in (None, "all")
+        and (message.get("content") or {}).get("content_type", "text") in _SHOWN_CONTENT
+        and bool(message.get("content"))
+        and not (message.get("metadata") or {}).get("is_visually_hidden_from_conversation")
+    )
+
+
+def _is_sound(part: object) -> bool:
+    """A voice message's recording. Its transcript is another part."""
+    return isinstance(part, dict) and bool(
+        re.search("audio.*pointer", part.get("content_type", ""))
+    )

@@ -1,0 +1,115 @@
+"""OpenAI-style message lists, of the Chat Completions or the Responses API, in JSON or JSONL."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from lab.data.json_files import expecting, read_records
+from lab.data.own import turns
+from lab.data.own.cells import as_text
+from lab.data.own.table_files import JSON_SUFFIXES, Table
+from lab.data.own.tables import Source, assemble, questions_in
+from lab.data.reading import Reading
+from lab.data.schema import Repair, Row
+
+_PROMPTS = ("system", "developer")
+_CALLS = ("function_call", "custom_tool_call")
+_SHARED = ("conversation_id", "session_id", "time", "date")
+
+
+def log_files(path: Path) -> list[Path]:
+    if path.is_file():
+        return [path]
+    files = (file for file in sorted(path.iterdir()) if file.suffix.lower() in JSON_SUFFIXES)
+    return [
+        file for file in files if file.stem.lower() != "questions" and not file.name.startswith(".")
+    ]
+
+
+def read(
+    path: Path,
+    *,
+    merge: bool = False,
+    questions: Source = None,
+    dayfirst: bool | None = None,
+    timezone: str = "UTC",
+) -> Reading:
+    """Each list is a conversation or, with `merge`, a session of one conversation."""
+    table = Table(str(path), in_order=True, numbered=True)
+    positions: Counter[str] = Counter()
+    prompts = 0
+    for row in (row for file in log_files(path) for row in _rows(file, named=path.is_dir())):
+        name = as_text(row.get("conversation_id"))
+        positions[name] += 1
+        table.numbered &= "turn_id" not in row
+        row.setdefault("turn_id", positions[name])
+        if merge:
+            session = name or "1"
+            row |= {"conversation_id": "", "session_id": session}
+            row["turn_id"] = f"{session}:{row['turn_id']}"
+        if as_text(row.get("role")).lower() in _PROMPTS:
+            prompts += 1
+        else:
+            table.rows.append(row)
+    reading = assemble(table, questions_in(path, questions), turns.Calendar(dayfirst, timezone))
+    if prompts:
+        reading.repairs.append(Repair("", path.name, "system prompts", f"{prompts} left out"))
+    return reading
+
+
+def content_text(content: Any) -> str:
+    """A message's content: text, nothing, or parts. A part without text leaves a mark: [image]."""
+    if isinstance(content, list):
+        return "\n".join(filter(None, map(content_text, content)))
+    if not isinstance(content, dict):
+        return "" if content is None else str(content)
+    for key in ("text", "refusal", "value", "content"):
+        if key in content:
+            return content_text(content[key])
+    kind = content.get("type") or content["content_type"]
+    return f"[{next((word for word in ('image', 'audio', 'file') if word in kind), kind)}]"
+
+
+def _rows(file: Path, named: bool) -> Iterator[Row]:
+    """A file's messages. A list without an id is called by its number and, if `named`, its file."""
+    records = read_records(file)
+    stem = file.stem if named else ""
+    if not any(isinstance(record, list) or "messages" in record for _, record in records):
+        yield from (_row(message, {"conversation_id": stem}, where) for where, message in records)
+        return
+    for number, (where, record) in enumerate(records, 1):
+        with expecting("OpenAI's message list", where):
+            chat = {"messages": record} if isinstance(record, list) else record
+            name = "-".join(filter(None, [stem, str(number) if len(records) > 1 else ""]))
+            shared = {"conversation_id": chat.get("id") or name}
+            shared |= {key: value for key, value in _columns(chat).items() if key in _SHARED}
+            for position, message in enumerate(chat["messages"], 1):
+                yield _row(message, shared, f"{where}, message {position}")
+
+
+def _row(message: Row, shared: Row, where: str) -> Row:
+    with expecting("OpenAI's message", where):
+        row = shared | _columns(message) | {"text": _text(message), "where": where}
+        if "role" not in row:  # An item of the Responses API, such as a call or its output.
+            row["role"] = "tool" if message["type"].endswith("_output") else "assistant"
+            row["speaker"] = ""
+    return row
+
+
+def _columns(record: Row) -> Row:
+    matched = turns.LAYOUT.match(key for key, value in record.items() if value not in (None, ""))
+    return {column: record[headers[0]] for column, headers in matched.items()}
+
+
+def _text(message: Row) -> str:
+    calls = [call.get("function") or call["custom"] for call in message.get("tool_calls") or ()]
+    calls += [message.get("function_call"), message if message.get("type") in _CALLS else None]
+    pieces = [
+        content_text(_columns(message).get("text", message.get("output"))),
+        message.get("refusal"),
+        (message.get("audio") or {}).get("transcript"),
+    ]
+    for call in filter(None, calls):
+        pieces.append(f"[calls {call['name']}: {call.get('arguments', call.get('input'))}]")
+    return "\n".join(filter(None, pieces))
