@@ -1,0 +1,67 @@
+"""Which frames are worth decoding, judged from the sizes of their packets.
+
+An encoder spends bytes on what changed. So an event shows in the index, before anything is
+decoded, as a second that costs more than those around it, or less if the bit rate is regulated.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from lab.video.container import Index
+
+AROUND = 30
+"""How many seconds on each side set a second's usual cost."""
+UNUSUAL = 1.3
+FROZEN = 0.01
+"""A usual second shows nothing new if its packets are this small beside a key frame's."""
+FREE_SECONDS = 120
+"""So much of any video may be decoded: it takes too little time to be worth a missed event."""
+BLIND_SECONDS = 30
+"""Key frames further apart than this say too little about what lies between."""
+
+
+def worth_decoding(index: Index, probes: np.ndarray, effort: float) -> np.ndarray:
+    """Key frames, and the most promising of the evenly spaced `probes`: `effort` of them."""
+    promise = _promise(index)[index.times[probes].astype(int)]
+    groups = np.unique([0, *probes.searchsorted(index.keys), len(probes)])
+    blind = np.zeros(len(probes), bool)
+    for first, stop in pairwise(groups):
+        # A frame is reached through those since its key frame, which so share its promise.
+        promise[first:stop] = np.maximum.accumulate(promise[first:stop][::-1])[::-1]
+        blind[first:stop] = np.ptp(index.times[probes[first:stop]]) > BLIND_SECONDS
+    chosen = blind
+    allowance = round(len(probes) * max(effort, FREE_SECONDS / index.duration))
+    chosen[np.argsort(-promise, kind="stable")[:allowance]] = True
+    return np.unique(np.concatenate([[0], _spaced_keys(index), probes[chosen & (promise > 0)]]))
+
+
+def _spaced_keys(index: Index) -> np.ndarray:
+    """At most one in two seconds, as some files have nothing but key frames."""
+    return index.keys[np.unique(index.times[index.keys] // 2, return_index=True)[1]]
+
+
+def _promise(index: Index) -> np.ndarray:
+    """For each second, by what factor its cost stands out; 0 where the picture is frozen."""
+    seconds = index.times.astype(int)
+    counted = np.ones(len(seconds), bool)
+    if 2 * len(index.keys) <= len(seconds):
+        counted[index.keys] = False
+    frames = np.bincount(seconds[counted], minlength=seconds[-1] + 1)
+    mean = np.bincount(seconds[counted], index.sizes[counted], len(frames)) / frames.clip(1)
+    peak = np.zeros(len(frames))
+    np.maximum.at(peak, seconds[counted], index.sizes[counted])
+    rise = _against_usual(mean)
+    promise = np.max([rise, np.sqrt(1 / rise), np.sqrt(_against_usual(peak))], axis=0)
+    key_size = np.median(index.sizes[index.keys]) if len(index.keys) else 0
+    promise[(promise < UNUSUAL) & (peak < FROZEN * key_size)] = 0
+    return _windows(promise, 1).max(axis=1)  # An event's first and last second may cost little.
+
+
+def _against_usual(cost: np.ndarray) -> np.ndarray:
+    return (cost + 1) / (np.median(_windows(cost, AROUND), axis=1) + 1)
+
+
+def _windows(values: np.ndarray, reach: int) -> np.ndarray:
+    return sliding_window_view(np.pad(values, reach, "reflect"), 2 * reach + 1)

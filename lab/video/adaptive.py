@@ -1,0 +1,128 @@
+"""The default sampler: a budget of frames, spent where the picture changes."""
+
+import heapq
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from tempfile import TemporaryFile
+from typing import IO
+
+import numpy as np
+from pydantic import Field
+
+from lab.video.activity import worth_decoding
+from lab.video.pictures import distance, to_jpeg
+from lab.video.reader import Video
+from lab.video.samplers import Sample, Sampler, at_rate, changes
+
+PROBES_PER_SECOND = 2
+NOTICEABLE = 0.02
+"""The least distance between two frames that makes the second worth a place."""
+NEARBY_SECONDS = 10
+
+
+class Adaptive(Sampler):
+    """Decodes where packet sizes hint at change, and keeps the frames that differ most."""
+
+    per_minute: float = Field(default=12, gt=0)
+    """The most frames for each minute, or for all of a shorter video. A still one uses fewer."""
+    effort: float = Field(default=0.2, gt=0, le=1)
+    """The share of a long video that may be decoded, besides its key frames."""
+
+    def sample(self, video: Video) -> Iterator[Sample]:
+        numbers = worth_decoding(video.index, at_rate(video, PROBES_PER_SECOND), self.effort)
+        budget = max(1, int(self.per_minute * max(1, video.duration / 60)))
+        with TemporaryFile() as file:
+            spool = _Spool(file)
+            for frame, seen in changes(video.read(numbers), NOTICEABLE):
+                spool.add(frame.time, seen, to_jpeg(frame.image))
+            times = np.array([time for time, _, _ in spool.entries])
+            for place, start in _thin(times, video.duration, spool.distance, budget):
+                yield Sample(float(times[place]), start, spool.jpeg(place))
+
+
+class _Spool:
+    """Candidates wait on disk until all are known."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._sketch_bytes = 0
+        self.entries: list[tuple[float, int, int]] = []
+
+    def add(self, time: float, sketch: np.ndarray, jpeg: bytes) -> None:
+        self.entries.append((time, self._file.tell(), len(jpeg)))
+        self._sketch_bytes = self._file.write(sketch.tobytes())
+        self._file.write(jpeg)
+
+    def distance(self, one: int, other: int) -> float:
+        return distance(self._sketch(one), self._sketch(other))
+
+    def jpeg(self, place: int) -> bytes:
+        _, offset, size = self.entries[place]
+        self._file.seek(offset + self._sketch_bytes)
+        return self._file.read(size)
+
+    def _sketch(self, place: int) -> np.ndarray:
+        self._file.seek(self.entries[place][1])
+        return np.frombuffer(self._file.read(self._sketch_bytes), np.uint8).reshape(3, -1)
+
+
+@dataclass(slots=True)
+class _Shot:
+    """A span of the video, and the candidate that stands for it."""
+
+    start: float
+    end: float
+    before: int | None
+    after: int | None
+
+
+def _thin(
+    times: np.ndarray, duration: float, apart: Callable[[int, int], float], budget: int
+) -> list[tuple[int, float]]:
+    """Merges the neighbours that lose least by it until `budget` remain: (candidate, start)s."""
+    edges = [0.0, *times[1:].tolist(), duration]
+    last = len(times) - 1
+    shots = {
+        n: _Shot(start, end, n - 1 if n else None, n + 1 if n < last else None)
+        for n, (start, end) in enumerate(pairwise(edges))
+    }
+    bustle = _bustle(times, np.array([0, *(apart(n, n + 1) for n in range(last))]))
+
+    def merger(one: int, other: int) -> tuple[float, int, int, float]:
+        shorter = min(shots[n].end - shots[n].start for n in (one, other))
+        loss = apart(one, other) * np.sqrt(shorter / (bustle[one] + bustle[other]))
+        return loss, one, other, shots[other].end - shots[one].start
+
+    queue = sorted(merger(n, n + 1) for n in range(last))
+    while len(shots) > budget:
+        _, one, other, length = heapq.heappop(queue)
+        if one not in shots or shots[one].after != other:
+            continue
+        if shots[other].end - shots[one].start != length:  # One of them has grown since.
+            continue
+        kept = _merge(shots, one, other)
+        for pair in ((shots[kept].before, kept), (kept, shots[kept].after)):
+            if pair[0] is not None and pair[1] is not None:
+                heapq.heappush(queue, merger(pair[0], pair[1]))
+    return [(place, shot.start) for place, shot in shots.items()]
+
+
+def _bustle(times: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """How much changes around each candidate. A car on an empty road outranks a film's 20th cut."""
+    total = np.append(0, steps.cumsum())
+    first, stop = times.searchsorted([times - NEARBY_SECONDS, times + NEARBY_SECONDS])
+    return total[stop] - total[first] + 1
+
+
+def _merge(shots: dict[int, _Shot], one: int, other: int) -> int:
+    """Joins two neighbours under the candidate that stood for longer, and returns it."""
+    left, right = shots[one], shots[other]
+    kept, lost = (one, other) if left.end - left.start > right.end - right.start else (other, one)
+    shots[kept] = _Shot(left.start, right.end, left.before, right.after)
+    del shots[lost]
+    if left.before is not None:
+        shots[left.before].after = kept
+    if right.after is not None:
+        shots[right.after].before = kept
+    return kept

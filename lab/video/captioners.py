@@ -1,0 +1,136 @@
+"""The two kinds of vision model that describe a clip, and answer questions about frames."""
+
+import os
+from collections.abc import Sequence
+from io import BytesIO
+from typing import Any, Protocol
+
+from PIL import Image
+from pydantic import BaseModel, Field
+
+from lab.errors import InputError
+from lab.models import vision
+from lab.models.llm import LLM
+from lab.models.replies import find_json
+from lab.models.usage import Usage
+from lab.video.clips import Clip
+from lab.video.pictures import data_uri, spread
+from lab.video.samplers import Sample
+from lab.video.spans import clock_time
+from lab.video.subjects import Subject
+
+MAX_FRAMES = 50
+"""The most pictures in one request. More are thinned evenly."""
+
+_DESCRIBE = """\
+These frames are from one clip of a video, in order. Describe what is seen and what happens, in \
+up to three sentences. Name things, colours and actions, since people will search for them. \
+Reply with JSON only:
+{"clip_description": "...", "subject_registry": {"<id>": {"name": "a short name that tells this \
+person, animal or object from others", "appearance": ["..."], "identity": ["..."]}}}"""
+_CAPTION = "Provide a short caption for this photo."
+
+
+class Description(BaseModel):
+    text: str = Field(min_length=1)
+    subjects: list[Subject] = []
+
+
+class Captioner(Protocol):
+    workers: int
+
+    def request(self, clip: Clip) -> tuple[object, ...]:
+        """All that the description depends on besides the frames: the key of its cache."""
+
+    def describe(self, clip: Clip) -> Description: ...
+
+    def inspect(self, question: str, frames: Sequence[Sample]) -> str: ...
+
+
+class EndpointCaptioner:
+    """Sends a clip's frames and subtitles in one request."""
+
+    def __init__(self, llm: LLM) -> None:
+        self._llm = llm
+        self.workers = llm.config.concurrency
+
+    def request(self, clip: Clip) -> tuple[object, ...]:
+        config = self._llm.config
+        settings = config.model_dump(exclude={"base_url", "timeout", "retries", "concurrency"})
+        address = config.base_url or os.environ.get("OPENAI_BASE_URL")
+        return address, settings, _DESCRIBE, clip.transcript
+
+    def describe(self, clip: Clip) -> Description:
+        heard = f"\n\nThe clip's subtitles:\n{clip.transcript}" if clip.transcript else ""
+        pictures = [_picture(frame.jpeg) for frame in spread(clip.frames, MAX_FRAMES)]
+        return self._llm.parsed("", [*pictures, _text(_DESCRIBE + heard)], parse_description)
+
+    def inspect(self, question: str, frames: Sequence[Sample]) -> str:
+        parts = []
+        for frame in frames:
+            parts += [_text(f"At {clock_time(frame.time)}:"), _picture(frame.jpeg)]
+        return self._llm.ask("", [*parts, _text(f"Answer from these video frames: {question}")])
+
+
+class LocalCaptioner:
+    """Asks a small model about one frame at a time. It names no subjects."""
+
+    workers = 1
+
+    def __init__(
+        self,
+        name: str = vision.SMOLVLM,
+        usage: Usage | None = None,
+        revisions: dict[str, str] | None = None,
+    ) -> None:
+        """Its calls are counted in `usage`, and the model is entered in `revisions`."""
+        if not vision.is_installed():
+            raise InputError(
+                'Captions need a vision model. Either run `pip install ".[vision]"` in your '
+                "clone of memory-lab, or name an OpenAI-compatible endpoint: `llm` of the Caption "
+                "step, or `vlm_client` and `vlm_model` in TeleMem's `vlm` config. Subtitles alone "
+                "need neither: use the Subtitles step, or add_mm's subtitle_path."
+            )
+        self._name = name
+        self._usage = usage or Usage()
+        self._revisions = {} if revisions is None else revisions
+        self._revisions.setdefault(name, "")
+
+    def request(self, clip: Clip) -> tuple[object, ...]:
+        return self._name, _CAPTION
+
+    def describe(self, clip: Clip) -> Description:
+        captions = (self._ask(_CAPTION, frame) for frame in clip.frames)
+        return Description(text=" ".join(dict.fromkeys(captions)))
+
+    def inspect(self, question: str, frames: Sequence[Sample]) -> str:
+        replies = (f"{clock_time(f.time)}: {self._ask(question, f)}" for f in spread(frames, 8))
+        return "\n".join(replies)
+
+    def _ask(self, prompt: str, frame: Sample) -> str:
+        model = vision.load_vision(self._name)
+        self._revisions[self._name] = model.revision
+        self._usage.add(calls=1)
+        return model.ask(prompt, [Image.open(BytesIO(frame.jpeg))])
+
+
+def parse_description(reply: str) -> Description:
+    """The JSON that was asked for, or the prose that small models give in its place."""
+    if "{" not in reply and not reply.lstrip().startswith(("[", "```")):
+        return Description(text=reply.strip())
+    found = find_json(reply)
+    if not isinstance(found, dict) or not isinstance(found.get("clip_description"), str):
+        raise ValueError("it is not a whole JSON object with a clip_description")
+    registry = found.get("subject_registry") or []
+    if isinstance(registry, dict):
+        entries = registry.items()
+        registry = [{**e, "name": e.get("name") or id} for id, e in entries if isinstance(e, dict)]
+    return Description(text=found["clip_description"].strip(), subjects=registry)
+
+
+def _text(text: str) -> dict[str, Any]:
+    return {"type": "text", "text": text}
+
+
+def _picture(jpeg: bytes) -> dict[str, Any]:
+    return {"type": "image_url", "image_url": {"url": data_uri(jpeg)}}

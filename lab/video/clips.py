@@ -1,0 +1,95 @@
+"""Frames and subtitles become clips: the spans that are described and remembered."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from io import BytesIO
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from lab.video.pictures import alike, sketch
+from lab.video.samplers import Sample
+from lab.video.subtitles import Cue
+
+SPEECH_SECONDS = 10
+"""Speech over one unchanging picture is cut into clips of this length."""
+_SLIVER = 0.5
+
+log = logging.getLogger(__name__)
+
+
+class Clip(NamedTuple):
+    start: float
+    end: float
+    frames: tuple[Sample, ...]
+    """What it shows. A run of frames that look alike is represented by its first."""
+    transcript: str = ""
+
+
+def make_clips(
+    samples: Iterable[Sample], duration: float, cues: Sequence[Cue], seconds: float | None = None
+) -> Iterator[Clip]:
+    """A clip for each picture, as long as it stays; or, with `seconds`, clips of that length."""
+    cues = _within(cues, duration)
+    shots = _shots(samples, duration)
+    clips = _windows(shots, duration, seconds) if seconds else _cut_at_speech(shots, cues)
+    starts, ends = np.array([cue[:2] for cue in cues]).reshape(-1, 2).T
+    for clip in clips:
+        heard = (starts < clip.end) & ((ends > clip.start) | (starts >= clip.start))
+        yield clip._replace(transcript=" ".join(cues[n].text for n in np.flatnonzero(heard)))
+
+
+def speech_clips(cues: Sequence[Cue], duration: float, seconds: float) -> Iterator[Clip]:
+    """Clips of subtitles alone: the cues that begin in each window of `seconds`."""
+    for _, group in groupby(_within(cues, duration), lambda cue: cue.start // seconds):
+        starts, ends, texts = zip(*group, strict=True)
+        yield Clip(starts[0], min(max(ends), duration), (), " ".join(texts))
+
+
+def _within(cues: Sequence[Cue], duration: float) -> list[Cue]:
+    kept = [cue for cue in cues if cue.start < duration]
+    if late := len(cues) - len(kept):
+        log.warning("%d subtitles begin after the video's end at %g s: left out.", late, duration)
+    return kept
+
+
+def _shots(samples: Iterable[Sample], duration: float) -> Iterator[Clip]:
+    shown: tuple[Sample, np.ndarray] | None = None
+    for sample in samples:
+        seen = sketch(Image.open(BytesIO(sample.jpeg)).convert("RGB"))
+        if shown and alike(seen, shown[1]):
+            continue
+        if shown:
+            yield Clip(shown[0].start, sample.start, (shown[0],))
+        shown = sample, seen
+    if shown:
+        yield Clip(shown[0].start, duration, (shown[0],))
+
+
+def _cut(shot: Clip, edges: np.ndarray) -> Iterator[Clip]:
+    inner = edges[(edges > shot.start) & (edges < shot.end)].tolist()
+    for start, end in pairwise([shot.start, *inner, shot.end]):
+        yield Clip(start, end, shot.frames)
+
+
+def _cut_at_speech(shots: Iterable[Clip], cues: Sequence[Cue]) -> Iterator[Clip]:
+    windows = np.array([cue.start for cue in cues]) // SPEECH_SECONDS
+    edges = np.union1d(windows, windows + 1) * SPEECH_SECONDS
+    for shot in shots:
+        if shot.end - shot.start > SPEECH_SECONDS:
+            yield from _cut(shot, edges[(edges > shot.start + 1) & (edges < shot.end - 1)])
+        else:
+            yield shot
+
+
+def _windows(shots: Iterable[Clip], duration: float, seconds: float) -> Iterator[Clip]:
+    edges = np.arange(seconds, duration - min(_SLIVER, seconds / 2), seconds)
+    pieces = (piece for shot in shots for piece in _cut(shot, edges))
+    for _, group in groupby(pieces, lambda piece: edges.searchsorted(piece.start, "right")):
+        parts = list(group)
+        start, end = parts[0].start, parts[-1].end
+        # A neighbour's frame belongs here only if it stands for more than a sliver of this clip.
+        own = [p for p in parts if start <= p.frames[0].time < end or p.end - p.start > _SLIVER]
+        yield Clip(start, end, tuple(part.frames[0] for part in own or parts))

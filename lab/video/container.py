@@ -1,0 +1,169 @@
+"""Opening a video file, and the index of its packets, which is read without decoding."""
+
+from array import array
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.stream import Disposition
+from av.video.stream import VideoStream
+
+from lab.errors import InputError
+from lab.limits import check_limit
+
+MAX_PIXELS = 8192 * 4608
+MISSING_SECONDS = 0.5
+"""A file is truncated if its packets stop this long before the end that its header states."""
+
+# FFmpeg also "plays" text, pictures, and playlists that name other files or hosts. Sound formats
+# are listed only so that the error can say what the file is.
+_FORMATS = (
+    "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,gif,mxf,nut,dv,rm,ivf,yuv4mpegpipe,h264,hevc,"
+    "mp3,wav,flac,aac"
+)
+_OPTIONS = {"format_whitelist": _FORMATS, "max_pixels": str(MAX_PIXELS)}
+
+
+@dataclass(frozen=True)
+class Index:
+    """What the packets say. A *position* counts packets in file order, a frame in shown order."""
+
+    container: str
+    codec: str
+    width: int
+    height: int
+    """With `width`, the size in square pixels, before any rotation."""
+    duration: float
+    times: np.ndarray
+    """Each frame's presentation time in seconds, ascending."""
+    positions: np.ndarray
+    """Each frame's packet."""
+    keys: np.ndarray
+    """The frames that decode on their own."""
+    sizes: np.ndarray
+    """The bytes of each frame's packet."""
+    stamps: np.ndarray | None
+    """Each frame's timestamp as stored. None if the file has none to trust: count the frames."""
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
+    """The file and its video stream. FFmpeg's errors inside the block become ours."""
+    if not path.exists():
+        raise FileNotFoundError(f"The video {path} does not exist.")
+    if not path.is_file() or not path.stat().st_size:
+        raise InputError(f"{path} is empty or is not a file. Give a video file.")
+    try:
+        with av.open(f"file:{path}", options=_OPTIONS, metadata_errors="replace") as container:
+            yield container, _video_stream(container, path)
+    except av.FFmpegError as error:
+        raise InputError(
+            f"{path} is not a video, or is damaged or truncated ({error.strerror}). "
+            "Give a whole video file, such as MP4, MOV, WebM, MKV or AVI."
+        ) from None
+
+
+def _video_stream(container: InputContainer, path: Path) -> VideoStream:
+    for stream in container.streams.video:
+        if stream.disposition & Disposition.attached_pic:
+            continue
+        if stream.codec_context is None:
+            raise InputError(f"{path} has a codec that FFmpeg cannot decode. Convert it to H.264.")
+        pixels = stream.width * stream.height
+        if not pixels:
+            raise InputError(
+                f"{path} is damaged, or its frames are over the limit of {MAX_PIXELS:,} pixels. "
+                "Give a whole video file of at most 8K."
+            )
+        check_limit(f"The number of pixels in a frame of {path}", pixels, MAX_PIXELS, "Scale it.")
+        return stream
+    raise InputError(f"{path} has no video stream: it may be audio only. Give a video file.")
+
+
+def read_index(path: Path) -> Index:
+    with opened(path) as (container, stream):
+        packets, end = _scan(container, stream, path)
+        stamps, sizes, is_key, is_hidden = packets.T
+        if not is_key.any():
+            raise InputError(f"{path} holds no frame that can be decoded: it is truncated.")
+        timed = _has_true_stamps(container, stream, stamps)
+        step = 1 / float(stream.guessed_rate or stream.average_rate or 25)
+        if timed:
+            origin = (container.start_time or 0) / av.time_base
+            times = stamps * float(stream.time_base or 0) - origin
+            end -= origin
+        else:
+            times = np.arange(len(stamps)) * step
+            end = times[-1] + step
+        positions = _shown(times, is_key > 0, is_hidden > 0)
+        return Index(
+            container=container.format.name.split(",")[0],
+            codec=stream.codec_context.name,
+            width=round(stream.width * (stream.sample_aspect_ratio or 1)),
+            height=stream.height,
+            duration=round(end if end > times.max() + 1e-6 else float(times.max()) + step, 6),
+            times=times[positions].clip(0).round(6),
+            positions=positions,
+            keys=np.flatnonzero(is_key[positions]),
+            sizes=sizes[positions].astype(np.int32),
+            stamps=stamps[positions] if timed else None,
+        )
+
+
+_NO_STAMP = -(2**62)
+
+
+def _scan(container: InputContainer, stream: VideoStream, path: Path) -> tuple[np.ndarray, float]:
+    """A row for each packet (stamp, bytes, key, hidden), and the time at which the last ends."""
+    rows = array("q")
+    ends: dict[int, int] = {}
+    torn = False
+    # Matroska states one length for all its streams, so the sound's packets count as well.
+    for packet in container.demux(stream) if stream.duration else container.demux():
+        if not packet.size:
+            continue
+        stamp, number = packet.pts, packet.stream_index
+        reached = (stamp if stamp is not None else packet.dts or 0) + (packet.duration or 0)
+        ends[number] = max(reached, ends.get(number, reached))
+        if number == stream.index:
+            stamp = _NO_STAMP if stamp is None else stamp
+            rows.extend((stamp, packet.size, packet.is_keyframe, packet.is_discard))
+            torn = packet.is_corrupt
+    seconds = {n: end * float(container.streams[n].time_base or 0) for n, end in ends.items()}
+    found, stated = max(seconds.values(), default=0.0), _stated_length(container, stream)
+    if torn or found < stated - max(MISSING_SECONDS, 2 / float(stream.guessed_rate or 25)):
+        raise InputError(
+            f"{path} is truncated: its header states {stated:.1f} s and its data stops at "
+            f"{found:.1f} s. Copy it again, or keep what there is: ffmpeg -i FILE whole.mp4"
+        )
+    return np.frombuffer(rows, np.int64).reshape(-1, 4), seconds.get(stream.index, 0.0)
+
+
+def _stated_length(container: InputContainer, stream: VideoStream) -> float:
+    # For a short AVI, FFmpeg scales the duration down to fit; the count keeps the header's word.
+    ticks = stream.frames if container.format.name == "avi" else stream.duration
+    if ticks:
+        return ticks * float(stream.time_base or 0)
+    return (container.duration or 0) / av.time_base
+
+
+def _has_true_stamps(container: InputContainer, stream: VideoStream, stamps: np.ndarray) -> bool:
+    """Raw streams have none, AVI's are in decoding order, and joined recordings start again."""
+    if container.format.name == "avi" and stream.codec_context.has_b_frames:
+        return False
+    if stamps.min() == _NO_STAMP:
+        return False
+    overtaken = stamps[32:] < stamps[:-32]  # No codec reorders frames this far.
+    return not overtaken.any()
+
+
+def _shown(times: np.ndarray, is_key: np.ndarray, is_hidden: np.ndarray) -> np.ndarray:
+    """The packets whose frames a player shows, in that order."""
+    order = np.argsort(times, kind="stable")
+    last_of_its_time = np.append(np.diff(times[order]) > 0, True)
+    decodable = times[order] >= times[is_key][0]
+    return order[last_of_its_time & decodable & ~is_hidden[order]]

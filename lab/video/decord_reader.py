@@ -1,0 +1,48 @@
+"""Decoding chosen frames with decord, for the files on which it is right."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from lab.errors import InputError
+from lab.video.container import Index
+
+BATCH = 16
+
+
+def suits(index: Index) -> bool:
+    """decord finds frames by seeking and counting: safe in plain MP4 and MOV, not in VP8."""
+    nothing_hidden = len(index.positions) == index.positions.max() + 1
+    known = index.container == "mov" and index.codec in ("h264", "hevc")
+    return known and nothing_hidden and index.stamps is not None
+
+
+def decode(
+    path: Path, index: Index, frames: np.ndarray, size: tuple[int, int]
+) -> Iterator[tuple[int, Image.Image, int]]:
+    """For each of the ascending `frames`: its number, its picture, and the frames it cost."""
+    import decord
+    from decord._ffi.base import DECORDLimitReachedError
+
+    try:
+        # By default it hands out a copy of an earlier frame for one that does not decode. With
+        # more threads than one, it can wait for ever on a damaged file.
+        reader = decord.VideoReader(
+            str(path.resolve()), width=size[0], height=size[1], num_threads=1, fault_tol=0
+        )
+        for at in range(0, len(frames), BATCH):
+            batch = frames[at : at + BATCH].tolist()
+            pictures = reader.get_batch(batch).asnumpy()
+            reader.seek(0)  # Or it goes on decoding into memory while nobody reads.
+            reached = -1
+            for number, picture in zip(batch, pictures, strict=True):
+                key = int(index.keys[index.keys.searchsorted(number, "right") - 1])
+                yield number, Image.fromarray(picture), number - max(reached, key - 1)
+                reached = number
+    except (decord.DECORDError, DECORDLimitReachedError, RuntimeError) as error:
+        raise InputError(
+            f"decord cannot decode {path}: it may be damaged ({str(error)[-120:].strip()}). "
+            "Try reader='pyav'."
+        ) from None

@@ -1,0 +1,84 @@
+"""Decoding chosen frames with PyAV, and as few others as the codec allows.
+
+The file is never sought: its packets are walked, which costs little, and only those that a
+wanted frame depends on reach the decoder. So a container's faulty seek table cannot mislead it.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+from PIL import Image
+
+from lab.errors import InputError
+from lab.video.container import MAX_PIXELS, Index, opened
+
+
+def decode(
+    path: Path, index: Index, frames: np.ndarray, size: tuple[int, int]
+) -> Iterator[tuple[int, Image.Image, int]]:
+    """For each of the ascending `frames`: its number, its picture, and the frames it cost."""
+    scaler = VideoReformatter()
+    waiting = cost = 0
+    for count, frame in enumerate(_decoded(path, index, frames)):
+        cost += 1
+        number = count if index.stamps is None else int(index.stamps.searchsorted(frame.pts or 0))
+        if index.stamps is not None and (frame.pts or 0) < index.stamps[0]:
+            continue
+        if number < frames[waiting]:
+            continue
+        # VP8 has packets that show nothing; the next frame then stands in, with its own time.
+        if number > frames[waiting] + 1:
+            break
+        yield min(number, len(index.times) - 1), _picture(frame, size, scaler), cost
+        waiting, cost = int(frames.searchsorted(number, "right")), 0
+        if waiting == len(frames):
+            return
+    raise InputError(
+        f"{path} is damaged: the frame at {index.times[frames[waiting]]:.2f} s does not decode. "
+        "Copy it again, or keep what can be read: ffmpeg -i FILE mended.mp4"
+    )
+
+
+def _needed(index: Index, frames: np.ndarray) -> np.ndarray:
+    """For each packet up to the last that matters, whether the decoder must be given it."""
+    if index.stamps is None:
+        return np.ones(min(frames[-1] + 32, len(index.times)), bool)
+    key_positions = np.append(0, index.positions[index.keys])
+    firsts = key_positions[index.keys.searchsorted(frames, "right")]
+    lasts = index.positions[frames] + (index.codec == "vp8")
+    needed = np.zeros(lasts.max() + 1, bool)
+    for first, last in zip(firsts, lasts, strict=True):
+        needed[first : last + 1] = True
+    return needed
+
+
+def _decoded(path: Path, index: Index, frames: np.ndarray) -> Iterator[av.VideoFrame]:
+    needed = _needed(index, frames)
+    wanted = np.zeros_like(needed)
+    wanted[index.positions[frames] if index.stamps is not None else slice(None)] = True
+    with opened(path) as (container, stream):
+        codec = stream.codec_context
+        codec.thread_type = "AUTO"
+        codec.options = {"max_pixels": str(MAX_PIXELS)}
+        # These decoders read the setting anew for each packet, and drop a frame nothing refers to.
+        may_skip = index.codec in ("h264", "hevc", "mpeg2video")
+        packets = (packet for packet in container.demux(stream) if packet.size)
+        for position, packet in zip(range(len(needed)), packets, strict=False):
+            if not needed[position]:
+                continue
+            codec.skip_frame = "NONREF" if may_skip and not wanted[position] else "DEFAULT"
+            yield from codec.decode(packet)
+            if position + 1 == len(needed) or not needed[position + 1]:
+                yield from codec.decode(None)
+                codec.flush_buffers()
+        yield from codec.decode(None)
+
+
+def _picture(frame: av.VideoFrame, size: tuple[int, int], scaler: VideoReformatter) -> Image.Image:
+    scaled = scaler.reformat(frame, *size, format="rgb24", interpolation="BILINEAR")
+    plane = scaled.planes[0]
+    image = Image.frombuffer("RGB", size, memoryview(plane), "raw", "RGB", plane.line_size, 1)
+    return image.rotate(frame.rotation, expand=True) if frame.rotation else image

@@ -1,0 +1,72 @@
+"""One interface to a video's frames, whichever library decodes them."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from lab.errors import InputError, unknown
+from lab.video import decord_reader, pyav_reader
+from lab.video.container import read_index
+
+Reader = Literal["pyav", "decord"]
+SIZE = 768
+_DECODERS = {"pyav": pyav_reader.decode, "decord": decord_reader.decode}
+
+
+class Frame(NamedTuple):
+    time: float
+    """When a player shows it, in seconds."""
+    image: Image.Image
+
+
+class Video:
+    """A checked video file. Between reads it holds no decoder, thread or open file.
+
+    Frames come upright, with their longer side at most `size`. `reader="decord"` is honoured
+    where decord gives the right frames; `.reader` says which library is in use.
+    """
+
+    def __init__(self, path: str | Path, size: int = SIZE, reader: Reader = "pyav") -> None:
+        if reader not in _DECODERS:
+            raise unknown("reader", reader, _DECODERS)
+        if size < 16:
+            raise InputError(f"size={size} is too small. Give the longer side: 16 pixels or more.")
+        self.path = Path(path).expanduser()
+        self.index = read_index(self.path)
+        self.duration = self.index.duration
+        self.reader = reader if decord_reader.suits(self.index) else "pyav"
+        self.decoded = 0
+        """How many frames the reads so far have decoded, those passed on the way included."""
+        scale = min(1, size / max(self.index.width, self.index.height))
+        self._size = (
+            max(1, round(self.index.width * scale)),
+            max(1, round(self.index.height * scale)),
+        )
+
+    def showing(self, times: Iterable[float]) -> np.ndarray:
+        """The number of the frame that is on screen at each time."""
+        moments = np.fromiter(times, float)
+        outside = moments[~((moments >= 0) & (moments <= self.duration + 1e-3))]
+        if len(outside):
+            raise InputError(
+                f"{outside[0]} s is outside {self.path}. Give a time from 0 to {self.duration} s."
+            )
+        return (self.index.times.searchsorted(moments + 1e-6, "right") - 1).clip(0)
+
+    def read(self, numbers: Iterable[int]) -> Iterator[Frame]:
+        """Streams these frames in order of time, each once."""
+        frames = np.unique(np.fromiter(numbers, np.int64))
+        if not len(frames):
+            return
+        for number, image, cost in _DECODERS[self.reader](
+            self.path, self.index, frames, self._size
+        ):
+            self.decoded += cost
+            yield Frame(float(self.index.times[number]), image)
+
+    def frames_at(self, times: Iterable[float]) -> Iterator[Frame]:
+        """Streams the frames on screen at these times, in order of time, each once."""
+        return self.read(self.showing(times))

@@ -1,0 +1,118 @@
+"""Clips become memories. Each description is saved as it arrives, so that work resumes."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from lab.errors import ModelError
+from lab.files import replacing
+from lab.records import Memory
+from lab.video.captioners import Captioner, Description
+from lab.video.clips import Clip
+from lab.video.spans import Span
+
+TRIES = 3
+GIVE_UP = 6
+"""After so many clips in a row have failed, the model is taken to be down."""
+_FORMAT = 1
+
+
+class Remembered(NamedTuple):
+    memories: list[Memory]
+    failed: dict[Span, str]
+    """The clips that have no description, with the reason."""
+
+    def check(self) -> None:
+        if self.failed:
+            spans = ", ".join(map(str, islice(self.failed, 10)))
+            raise ModelError(
+                f"{len(self.failed)} clip(s) could not be described: {spans}. The other "
+                f"{len(self.memories)} are saved; run it again to retry only these. The first "
+                f"failure: {next(iter(self.failed.values()))}"
+            )
+
+
+def clip_memory(video_id: str, clip: Clip, description: Description | None = None) -> Memory:
+    span = Span(video_id, round(clip.start, 3), round(clip.end, 3))
+    metadata: dict[str, object] = span._asdict()
+    text = clip.transcript
+    if description:
+        text = description.text + (f"\nSubtitles: {text}" if text else "")
+        metadata["frames"] = [frame.time for frame in clip.frames]
+        metadata["subjects"] = [subject.model_dump() for subject in description.subjects]
+    return Memory(text, id=str(span), session=video_id, sources=(str(span),), metadata=metadata)
+
+
+def remember(
+    video_id: str, clips: Iterable[Clip], captioner: Captioner, cache: Path | None
+) -> Remembered:
+    """Describes each clip. Those with the same pictures and words share one description."""
+    describer = _Describer(captioner, cache)
+    result = Remembered([], {})
+    with ThreadPoolExecutor(captioner.workers) as pool:
+        for batch in _batches(clips, 4 * captioner.workers):
+            keys = [describer.key(clip) for clip in batch]
+            todo = dict(zip(keys, batch, strict=True))
+            outcomes = dict(
+                zip(todo, pool.map(describer.describe, todo, todo.values()), strict=True)
+            )
+            for key, clip in zip(keys, batch, strict=True):
+                if isinstance(outcome := outcomes[key], ModelError):
+                    result.failed[Span(video_id, clip.start, clip.end)] = str(outcome)
+                else:
+                    result.memories.append(clip_memory(video_id, clip, outcome))
+    return result
+
+
+def _batches(clips: Iterable[Clip], size: int) -> Iterator[list[Clip]]:
+    stream = iter(clips)
+    while batch := list(islice(stream, size)):
+        yield batch
+
+
+class _Describer:
+    def __init__(self, captioner: Captioner, cache: Path | None) -> None:
+        self._captioner = captioner
+        self._cache = cache
+        self._known: dict[str, Description] = {}
+        self._failures: list[ModelError] = []
+
+    def key(self, clip: Clip) -> str:
+        digest = hashlib.sha256(repr((_FORMAT, self._captioner.request(clip))).encode())
+        for frame in clip.frames:
+            digest.update(frame.jpeg)
+        return digest.hexdigest()[:32]
+
+    def describe(self, key: str, clip: Clip) -> Description | ModelError:
+        path = self._cache / f"{key}.json" if self._cache else None
+        if path and key not in self._known:
+            with suppress(OSError, ValueError):  # Missing or damaged: ask again.
+                self._known[key] = Description.model_validate_json(path.read_bytes())
+        if key not in self._known:
+            outcome = self._ask(clip)
+            if isinstance(outcome, ModelError):
+                return outcome
+            self._known[key] = outcome
+            if path:
+                with replacing(path) as draft:
+                    draft.write_text(outcome.model_dump_json(), encoding="utf-8")
+        return self._known[key]
+
+    def _ask(self, clip: Clip) -> Description | ModelError:
+        failures = self._failures
+        if len(failures) >= GIVE_UP:
+            return failures[-1]
+        for _ in range(TRIES):
+            try:
+                description = self._captioner.describe(clip)
+            except ModelError as error:
+                failure = error
+            else:
+                self._failures = []
+                return description
+        self._failures.append(failure)
+        return failure
