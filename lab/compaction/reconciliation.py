@@ -24,27 +24,26 @@ def reconcile(
 ) -> list[Change]:
     """Changes whose action is "dedup" or "supersede". `memories` are in the order of writing.
 
-    The LLM sees the groups that `suspects` gives. If any call fails, there is no plan at all.
+    The LLM sees the memories that are `threshold` similar, and those that the rules find related.
+    If any call fails, there is no plan at all.
     """
     if llm is None:
         return supersede(memories, vectors)
-    groups = suspects(memories, vectors, threshold)
-    return [change for plan in llm.map(lambda group: settle(group, llm), groups) for change in plan]
-
-
-def suspects(
-    memories: Sequence[Memory], vectors: np.ndarray, threshold: float
-) -> list[list[Memory]]:
-    """Groups of memories that are `threshold` similar or that the rules find related."""
-    return [
+    groups = [
         [part.memories[position] for position in group]
         for part in parts(memories, vectors)
         for group in _suspects(part, threshold)
     ]
+    return settle(groups, llm)
 
 
-def settle(group: Sequence[Memory], llm: LLM) -> list[Change]:
-    """What the LLM makes of a few memories of one scope, given oldest first."""
+def settle(groups: Sequence[Sequence[Memory]], llm: LLM) -> list[Change]:
+    """What the LLM makes of each group: a few memories of one scope, oldest first."""
+    plans = llm.map(lambda group: _settled(group, llm), groups)
+    return [change for plan in plans for change in plan]
+
+
+def _settled(group: Sequence[Memory], llm: LLM) -> list[Change]:
     changes = []
     for positions, text, reason in find_groups(group, llm):
         members = [group[position] for position in positions]
