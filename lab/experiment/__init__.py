@@ -1,7 +1,7 @@
 """Experiments: a spec goes in, and a run, its record, comes out. runner.py shows the way."""
 
-from lab.experiment.forecast import dry_run
 from lab.experiment.fitting import fit
+from lab.experiment.forecast import dry_run
 from lab.experiment.history import compare_runs, runs
 from lab.experiment.reproduction import reproduce
 from lab.experiment.run import Run

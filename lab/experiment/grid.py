@@ -79,4 +79,6 @@ def _shown(value: Any) -> Any:
     value = to_spec(value)
     if isinstance(value, Mapping):
         return " ".join(f"{key}({_shown(item)})" for key, item in value.items())
-    return "+".join(str(_shown(item)) for item in value) if isinstance(value, list) else value
+    if isinstance(value, list):
+        return "+".join(str(_shown(item)) for item in value) or "none"
+    return value

@@ -138,6 +138,8 @@ def _notes(
             "Some weights were fitted on conversations that they are scored on here, which "
             "flatters them. Use --folds N for scores on unseen conversations."
         )
+    if len(experiment.variants) > 1 and any(result["embedded"] for result in results):
+        notes.append("Pipelines share embeddings: the first that needs them counts their time.")
     if experiment.spec.folds and not any(result["note"] for result in results):
         notes.append("No pipeline has a step that learns, so the folds changed nothing.")
     notes.extend(

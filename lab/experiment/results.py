@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from lab.experiment.losses import evidence_fates
 from lab.experiment.metrics import Metric, Outcome
-from lab.experiment.trace import Trace, blaming, metered
+from lab.experiment.trace import Trace, blaming
 
 HITS_KEPT = 10
 _TEXT = pa.string()
@@ -54,11 +54,9 @@ def evaluate(trace: Trace, outcome: Outcome, metrics: list[Metric]) -> Result:
         name: pa.array(questions[name].tolist(), _TEXT) for name in ("question_id", "category")
     }
     cost = trace.cost
-    with metered(outcome.context) as judging:
-        for metric in metrics:
-            with blaming(f"The metric {metric.name}"):
-                columns[metric.name] = pa.array(metric(outcome), pa.float64())
-    cost["judge_calls"] = int(judging["calls"])
+    for metric in metrics:
+        with blaming(f"The metric {metric.name}"):
+            columns[metric.name] = pa.array(metric(outcome), pa.float64())
     with blaming(f"Reading the result of {trace.stages[-1].title}"):
         nothing: list[list[str]] = [[]] * len(questions)
         columns["turn_ids"] = pa.array(outcome.ranking if ranked else nothing, _TEXTS)

@@ -36,8 +36,8 @@ class Run:
       parameters ({swept parameter: value})}}
     - results: [{dataset, pipeline, status ("ok", "failed", "stopped"), error, note (such as
       "fitted on 10 of these 10 conversations"), stored_tokens, memories, seconds, calls,
-      cached_calls, prompt_tokens, completion_tokens, embedded}]. Costs are those of running the
-      pipeline alone: a shared or cached step counts with what it cost when it ran.
+      cached_calls, prompt_tokens, completion_tokens, embedded}]. A shared or cached step counts
+      with what it cost when it ran; embeddings count for the first pipeline that needed them.
     - notes (sentences on the method), tuning, usage (what this run really spent), models
       ({name: revision}), packages ({name: version}), python, commit, dirty
 

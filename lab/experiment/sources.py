@@ -62,7 +62,7 @@ def _options(entry: Any) -> dict[str, Any]:
 
 def dataset_entry(data: Dataset) -> dict[str, Any]:
     """The entry that loads it again. It has no source if it was made of DataFrames."""
-    return {"source": None, **getattr(data, "origin", {}), "name": data.name}
+    return {"source": None, **data.origin, "name": data.name}
 
 
 def dataset_facts(data: Dataset) -> dict[str, Any]:

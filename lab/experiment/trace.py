@@ -102,9 +102,9 @@ def _plain_ids(ids: pd.Series) -> list[str]:
 
 def content_key(*tables: pd.DataFrame) -> str:
     content = hashlib.sha256()
-    for table in tables:
-        text = table.to_json(orient="split", index=False, date_format="iso", default_handler=str)
-        content.update(text.encode())
+    for name, column in (item for table in tables for item in table.items()):
+        values = column.astype("int64") if column.dtype.kind == "M" else column
+        content.update(ascii((name, values.tolist())).encode())
     return content.hexdigest()
 
 

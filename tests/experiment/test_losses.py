@@ -1,0 +1,52 @@
+import lab
+from lab.steps import BM25, Ingest
+from tests.experiment.talks import run, talks
+
+
+@lab.step
+def gate(memories):
+    return memories[memories["memory_id"] != "t1"]
+
+
+@lab.step
+def retire(memories):
+    return memories.assign(retired=memories["memory_id"] == "t2")
+
+
+@lab.step
+def matching(memories, questions):
+    pairs = questions.merge(memories[~memories["retired"]], how="cross")
+    pairs = pairs[pairs["question"].str.contains("greenhouse")]
+    return pairs.assign(score=pairs["text"].str.contains("greenhouse") * 1.0)
+
+
+@lab.step
+def upside_down(hits):
+    return hits.assign(score=-hits["score"])
+
+
+def lost(pipeline, k=1):
+    misses = run({"p": pipeline}, talks(1)).misses("p", k=k)
+    return {miss.turn_id: (miss.stage, miss.step) for miss in misses.itertuples()}
+
+
+def test_each_miss_names_its_stage_and_step():
+    assert lost(Ingest() >> gate >> retire >> matching >> upside_down) == {
+        "t1": ("never stored", "gate"),
+        "t2": ("retired", "retire"),
+        "t3": ("no candidate", "matching"),
+        "t4": ("ranked too low", "upside_down"),
+    }
+
+
+def test_a_cut_off_is_blamed_only_for_what_it_cut():
+    pipeline = Ingest() >> matching
+    assert lost(pipeline % 3)["t3"] == ("no candidate", "matching")
+    assert lost(pipeline >> upside_down % 1)["t4"] == ("ranked too low", "Cutoff")
+
+
+def test_misses_carry_the_question_and_the_turn():
+    misses = run({"p": Ingest() >> BM25()}, talks(1)).misses(k=1)
+    assert misses[["question", "text"]].to_numpy().tolist() == [
+        ["Which tomatoes went abroad?", "We sailed to Madeira in June."]
+    ]
