@@ -1,0 +1,51 @@
+"""The Extremis API on lab's engine: `from lab.extremis import Extremis, Config`."""
+
+from lab.extremis.api import Extremis
+from lab.extremis.config import Config
+from lab.extremis.consolidation import LLMConsolidator
+from lab.extremis.interfaces import Embedder, LogStore, MemoryStore
+from lab.extremis.kg import SQLiteKGStore
+from lab.extremis.log import FileLogStore
+from lab.extremis.store import SQLiteMemoryStore
+from lab.extremis.types import (
+    AttentionResult,
+    CompactionResult,
+    ConsolidationResult,
+    Entity,
+    EntityResult,
+    EntityType,
+    KGAttribute,
+    LogEntry,
+    Memory,
+    MemoryLayer,
+    Observation,
+    ObservationPriority,
+    RecallResult,
+    Relationship,
+)
+
+__all__ = [
+    "AttentionResult",
+    "CompactionResult",
+    "Config",
+    "ConsolidationResult",
+    "Embedder",
+    "Entity",
+    "EntityResult",
+    "EntityType",
+    "Extremis",
+    "FileLogStore",
+    "KGAttribute",
+    "LLMConsolidator",
+    "LogEntry",
+    "LogStore",
+    "Memory",
+    "MemoryLayer",
+    "MemoryStore",
+    "Observation",
+    "ObservationPriority",
+    "RecallResult",
+    "Relationship",
+    "SQLiteKGStore",
+    "SQLiteMemoryStore",
+]

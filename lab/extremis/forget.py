@@ -1,0 +1,76 @@
+"""Erasing memories together with the log entries that they came from."""
+
+from collections.abc import Callable, Sequence
+
+from lab.engine import Engine
+from lab.errors import InputError
+from lab.extremis.episodes import episode_ids, episodes
+from lab.extremis.interfaces import LogStore
+from lab.extremis.records import is_within, scope_of
+from lab.extremis.types import LogEntry
+from lab.filters import parse_filter
+from lab.records import Memory, Within
+
+
+def forget(
+    engine: Engine,
+    log: LogStore,
+    within: Within,
+    ids: Sequence[str] | None,
+    conversation_id: str | None,
+    chunk_size: int,
+) -> int:
+    """The log goes first, so that after a crash the same call still finds what is left."""
+    if not (erase_entries := getattr(log, "erase", None)):
+        raise InputError(
+            "forget() cannot empty this log= store. Give it an erase(unwanted) method."
+        )
+
+    def picked(entry: LogEntry) -> bool:
+        in_scope = is_within(scope_of(entry.namespace, entry.metadata), within)
+        return in_scope and conversation_id in (None, entry.conversation_id)
+
+    if ids is None and conversation_id is None:
+        erase_entries(picked)
+        return len(engine.erase(within))
+    if ids is None:
+        where = parse_filter({"conversation_id": {"eq": conversation_id}})
+        found = engine.select(within, where=where, expired=True, retired=True)
+        erase_entries(picked)
+    else:
+        found = [
+            memory
+            for memory in engine.get_many(ids)
+            if memory.scope.namespace == within.namespace
+            and is_within(memory.scope, within)
+            and conversation_id in (None, memory.session)
+        ]
+        found = _with_earlier_versions(engine, found)
+        erase_entries(_source_of(found, chunk_size))
+    return len(engine.erase(within, [memory.id for memory in found]))
+
+
+def _with_earlier_versions(engine: Engine, memories: Sequence[Memory]) -> list[Memory]:
+    """A memory that superseded another would otherwise leave much the same text behind."""
+    found = {memory.id: memory for memory in memories}
+    while memories:
+        parents = engine.get_many([key for m in memories for key in m.parents if key not in found])
+        memories = [parent for parent in parents if parent.valid_until]
+        found |= {memory.id: memory for memory in memories}
+    return list(found.values())
+
+
+def _source_of(memories: Sequence[Memory], chunk_size: int) -> Callable[[LogEntry], bool]:
+    """Also by text: a `remember` that failed and was tried again was logged twice."""
+    ids = {memory.id for memory in memories}
+    sessions = {memory.session for memory in memories}
+    said = {(m.scope, m.session, m.text) for m in memories if m.layer == "episodic"}
+
+    def is_source(entry: LogEntry) -> bool:
+        if str(entry.metadata.get("conversation_id", entry.conversation_id)) not in sessions:
+            return False
+        parts = episodes(entry, entry.namespace, chunk_size)
+        same_text = any((part.scope, part.session, part.text) in said for part in parts)
+        return same_text or not ids.isdisjoint(episode_ids(entry, chunk_size))
+
+    return is_source

@@ -1,0 +1,165 @@
+"""The conversation log: one JSON line for each entry, in one file for each day of writing."""
+
+import hashlib
+import json
+import logging
+import os
+import re
+from collections.abc import Callable, Iterator
+from datetime import UTC
+from pathlib import Path
+from typing import BinaryIO
+
+from filelock import FileLock
+from pydantic import ValidationError
+
+from lab.clock import Clock, system_clock
+from lab.errors import InputError, StoreError
+from lab.extremis.types import LogEntry
+from lab.files import replacing
+
+_VERSION = 1
+_CHECKPOINT = ".checkpoint"
+_FORGOTTEN = b'{"forgotten":true}'
+_PLAIN_NAME = re.compile(r"[a-z0-9_][a-z0-9_@.-]{0,99}(?<!\.)")
+
+logger = logging.getLogger(__name__)
+
+
+def _folder_name(namespace: str) -> str:
+    """The namespace if every file system keeps it apart from others, else a safe stand-in."""
+    if _PLAIN_NAME.fullmatch(namespace):
+        return namespace
+    digest = hashlib.sha256(namespace.encode(errors="surrogatepass")).hexdigest()[:16]
+    return f"{re.sub(r'[^A-Za-z0-9_-]', '_', namespace)[:60]}~{digest}"
+
+
+def _parse(line: bytes) -> LogEntry | None:
+    """None for a line that was forgotten, or torn by a crash before it was acknowledged."""
+    try:
+        fields = json.loads(line)
+        if not isinstance(fields, dict):
+            return None
+        if (version := fields.get("version", _VERSION)) != _VERSION:
+            raise StoreError(f"A log entry has format {version}. Upgrade memory-lab to read it.")
+        return LogEntry.model_validate(fields)
+    except (json.JSONDecodeError, UnicodeDecodeError, ValidationError):
+        return None
+
+
+class FileLogStore:
+    """Threads and processes may share it. A checkpoint is `<file name>:<byte offset>`."""
+
+    def __init__(
+        self, log_dir: str | Path, namespace: str = "default", *, clock: Clock = system_clock
+    ) -> None:
+        self.folder = Path(log_dir).expanduser().absolute() / _folder_name(namespace)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self._clock = clock
+        self._lock = FileLock(self.folder / ".lock")
+
+    def append(self, *entries: LogEntry) -> None:
+        """On disk when it returns. An old `timestamp` still goes after every checkpoint."""
+        text = "".join(f'{{"version":{_VERSION},{e.model_dump_json()[1:]}\n' for e in entries)
+        with self._lock, (self.folder / self._today()).open("a+b") as file:
+            is_new = file.tell() == 0
+            if not is_new:
+                file.seek(-1, os.SEEK_END)
+                if file.read(1) != b"\n":
+                    text = "\n" + text
+            file.write(text.encode())
+            _sync(file)
+            if is_new:
+                _sync_folder(self.folder)
+
+    def read_since(self, checkpoint: str | None) -> list[LogEntry]:
+        return [entry for entry, _ in read_folder(self.folder, checkpoint)]
+
+    def get_checkpoint(self) -> str | None:
+        return read_checkpoint(self.folder)
+
+    def set_checkpoint(self, checkpoint: str) -> None:
+        with replacing(self.folder / _CHECKPOINT) as draft, draft.open("wb") as file:
+            file.write(checkpoint.encode())
+            _sync(file)
+
+    def current_checkpoint(self) -> str:
+        with self._lock:
+            files = _files(self.folder)
+            return f"{files[-1].name}:{files[-1].stat().st_size}" if files else f"{self._today()}:0"
+
+    def erase(self, unwanted: Callable[[LogEntry], bool]) -> None:
+        """Overwrites these entries, and torn lines, where they lie: checkpoints stay true."""
+        with self._lock:
+            for path in _files(self.folder):
+                with path.open("r+b") as file:
+                    spans = list(_spans(file, unwanted))
+                    for start, size in spans:
+                        file.seek(start)
+                        file.write(_FORGOTTEN.ljust(size)[:size])
+                    if spans:
+                        _sync(file)
+
+    def _today(self) -> str:
+        return f"{self._clock().astimezone(UTC):%Y-%m-%d}.jsonl"
+
+
+def read_folder(folder: Path, checkpoint: str | None) -> Iterator[tuple[LogEntry, str]]:
+    """The entries past a checkpoint, each with the checkpoint just after it."""
+    first, offset = _split(checkpoint) if checkpoint else ("", 0)
+    for path in _files(folder):
+        if (name := path.name) < first:
+            continue
+        with path.open("rb") as file:
+            end = file.seek(offset if name == first else 0)
+            for line in file:
+                end += len(line)
+                if entry := _parse(line):
+                    yield entry, f"{name}:{end}"
+                elif line.endswith(b"\n") and not _is_forgotten(line):
+                    logger.warning("Skipped a torn line of %s.", path)
+
+
+def read_checkpoint(folder: Path) -> str | None:
+    path = folder / _CHECKPOINT
+    return path.read_text(encoding="utf-8-sig").strip() or None if path.exists() else None
+
+
+def _files(folder: Path) -> list[Path]:
+    return sorted(folder.glob("*.jsonl"))
+
+
+def _spans(file: BinaryIO, unwanted: Callable[[LogEntry], bool]) -> Iterator[tuple[int, int]]:
+    """The start and length of each line to erase."""
+    start = 0
+    for line in file:
+        entry = _parse(line)
+        if unwanted(entry) if entry else not _is_forgotten(line):
+            yield start, len(line.rstrip(b"\n"))
+        start += len(line)
+
+
+def _is_forgotten(line: bytes) -> bool:
+    return _FORGOTTEN.startswith(line.strip())
+
+
+def _split(checkpoint: str) -> tuple[str, int]:
+    name, _, offset = checkpoint.partition(":")
+    if offset and not offset.isdecimal():
+        raise InputError(f"{checkpoint!r} is not a checkpoint such as '2024-03-10.jsonl:120'.")
+    return name, int(offset or 0)
+
+
+def _sync(file: BinaryIO) -> None:
+    file.flush()
+    os.fsync(file.fileno())
+
+
+def _sync_folder(folder: Path) -> None:
+    """Makes a new file's name durable. Windows cannot open a folder, and has no need to."""
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
