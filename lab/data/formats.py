@@ -27,6 +27,8 @@ _SIGNATURES = (
     ("factconsolidation", {"context", "questions", "answers"}),
     ("chatgpt", {"mapping"}),
     ("extremis", {"namespace", "timestamp", "conversation_id", "content"}),
+    ("extremis", {"version", "timestamp", "conversation_id", "content", "metadata"}),
+    ("extremis", {"forgotten"}),
     ("messages", {"messages"}),
     ("messages", {"role", "content"}),
     ("messages", {"role", "tool_calls"}),

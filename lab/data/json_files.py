@@ -86,7 +86,7 @@ def expecting(form: str, where: object) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (LookupError, TypeError, AttributeError, ValueError) as error:
+    except (LookupError, TypeError, AttributeError, ValueError, RecursionError) as error:
         cause = f"the field {error} is missing" if isinstance(error, KeyError) else error
         raise InputError(
             f"{where} is not in {form} format: {cause}. docs/datasets.md describes the formats."

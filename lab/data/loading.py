@@ -1,5 +1,6 @@
 """`load`: from a name, a path or DataFrames to a `Dataset`."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import replace
 from os import PathLike
@@ -15,10 +16,11 @@ from lab.data.formats import FORMATS, detect
 from lab.data.json_files import expecting
 from lab.data.options import check_options
 from lab.data.own.tables import read_frames
-from lab.data.reading import Reading, file_checksum
+from lab.data.reading import DANGLING, Reading, file_checksum
 from lab.errors import InputError, unknown
 
 SAMPLE = Path(__file__).with_name("sample")
+_WARNED_OF = (DANGLING, "turn ids assumed", "turns without text", "torn lines")
 _PATH_OPTIONS = ("questions", "corrections")
 _OTHER_NAMES = {"longmemeval": "longmemeval-s", "beam-100k": "beam"}
 
@@ -39,7 +41,7 @@ def load(
     """
     if source is None:
         reading = _read(read_frames, [turns, questions, videos], options)
-        return reading.dataset(Card(name or "tables", format="tables"))
+        return _warning(reading.dataset(Card(name or "tables", format="tables")))
     if not isinstance(source, str | PathLike | Dataset) or turns is not None or videos is not None:
         raise InputError(
             "Give a name or a path, or else DataFrames: load(turns=..., questions=...)."
@@ -98,7 +100,7 @@ def _load_path(path: Path, options: dict[str, Any]) -> Dataset:
         form, path = detect(path)
     if form not in FORMATS:
         raise unknown("format", form, FORMATS)
-    return _load(Card(name, format=form), [path], options)
+    return _warning(_load(Card(name, format=form), [path], options))
 
 
 def _load(card: Card, paths: list[Path], options: dict[str, Any]) -> Dataset:
@@ -113,6 +115,17 @@ def _load(card: Card, paths: list[Path], options: dict[str, Any]) -> Dataset:
 def _read(reader: Callable[..., Reading], inputs: list[Any], options: dict[str, Any]) -> Reading:
     check_options(reader, options)
     return reader(*inputs, **options)
+
+
+def _warning(dataset: Dataset) -> Dataset:
+    """Tells of the repairs that a user should look into. A named dataset's are known."""
+    for kind, rows in dataset.repairs.groupby("kind", sort=False):
+        if kind in _WARNED_OF:
+            first = "; ".join(f"{row.item}: {row.detail}" for row in rows.head(3).itertuples())
+            logging.getLogger(__name__).warning(
+                "%s: %s (%d; `lab check` lists them). %s", dataset.name, kind, len(rows), first
+            )
+    return dataset
 
 
 def _verified(file: RemoteFile) -> Path:

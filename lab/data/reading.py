@@ -47,7 +47,7 @@ class Reading:
     def dataset(self, card: Card) -> Dataset:
         store = self.turn_store or TurnsInMemory(table(self.turns, TURNS))
         if not store.sizes and not self.videos:
-            raise InputError(f"{card.name} holds no turns. Give a file with at least one message.")
+            raise InputError(f"The dataset {card.name!r} holds no turns: no message has any text.")
         used = {name for question in self.questions for name in question}
         columns = {**QUESTIONS, **{name: LABELS[name] for name in LABELS if name in used}}
         scored = table([row for row in self.questions if not row.get("reason")], columns)

@@ -2,10 +2,12 @@
 
 import re
 import zipfile
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
-from lab.data.json_files import File, stream_records
+from lab.data.json_files import stream_records
 from lab.data.own.messages import content_text
 from lab.data.own.table_files import Table
 from lab.data.own.tables import Source, assemble, questions_in
@@ -13,7 +15,9 @@ from lab.data.own.turns import Calendar
 from lab.data.reading import Reading
 from lab.data.schema import Repair, Row
 from lab.errors import InputError
+from lab.limits import check_limit
 
+UNPACKED_BYTES = 2_000_000_000
 _FILE_NAME = re.compile(r"conversations(-\d+)?\.json")
 _CITATION = re.compile(
     "\ue200(?:file)?cite\ue202[^\ue200\ue201]*\ue201|【\\d+(?::\\d+)?†[^【】]*】"
@@ -32,20 +36,13 @@ def read(
     """The export's zip, its folder or its conversations.json."""
     sessions: dict[str, list[Row]] = {}
     unseen = 0
-    for file in _files(path):
-        for chat in stream_records(file):
-            name = chat.get("conversation_id") or chat.get("id") or str(len(sessions) + 1)
-            sessions[name] = list(_turns(chat, name, f"{file}, chat {chat.get('title')!r}"))
-            messages = sum(bool(node.get("message")) for node in chat["mapping"].values())
-            unseen += messages - len(sessions[name])
+    for chat in _chats(path):
+        name = chat.get("conversation_id") or chat.get("id") or str(len(sessions) + 1)
+        sessions[name] = list(_turns(chat, name, f"{path}, chat {chat.get('title')!r}"))
+        messages = sum(bool(node.get("message")) for node in chat["mapping"].values())
+        unseen += messages - len(sessions[name])
     oldest_first = sorted(filter(None, sessions.values()), key=lambda rows: rows[0]["time"] or 0)
-    # A chat that was branched off another repeats its first messages, with their ids.
-    rows: dict[str, Row] = {}
-    for row in (row for session in oldest_first for row in session):
-        if rows.setdefault(row["turn_id"], row)["text"] != row["text"]:
-            row["turn_id"] = f"{row['session_id']}:{row['turn_id']}"
-            rows[row["turn_id"]] = row
-    table = Table(str(path), rows=list(rows.values()), in_order=True)
+    table = Table(str(path), rows=_once_each(chain.from_iterable(oldest_first)), in_order=True)
     reading = assemble(table, questions_in(path, questions), Calendar(dayfirst, timezone))
     if unseen:
         detail = f"{unseen} left out: prompts, reasoning, tool use and replaced branches"
@@ -53,18 +50,32 @@ def read(
     return reading
 
 
-def _files(path: Path) -> Iterator[File]:
+def _chats(path: Path) -> Iterator[Row]:
     if path.suffix.lower() != ".zip":
-        yield from export_files(path) if path.is_dir() else [path]
+        for file in export_files(path) if path.is_dir() else [path]:
+            yield from stream_records(file)
         return
     try:
         with zipfile.ZipFile(path) as archive:
             names = [name for name in archive.namelist() if _FILE_NAME.fullmatch(Path(name).name)]
             if not names:
                 raise InputError(f"{path} holds no conversations.json. Unpack it and load that.")
-            yield from (zipfile.Path(archive, name) for name in sorted(names))
-    except zipfile.BadZipFile as error:
+            size = sum(archive.getinfo(name).file_size for name in names)
+            check_limit(f"The unpacked size of {path}", size, UNPACKED_BYTES, "Unpack it first.")
+            for name in sorted(names):
+                yield from stream_records(zipfile.Path(archive, name))
+    except (zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path} cannot be unpacked ({error}). Download it again.") from None
+
+
+def _once_each(turns: Iterable[Row]) -> list[Row]:
+    """A chat that was branched off another repeats its first messages, with their ids."""
+    by_id: dict[str, Row] = {}
+    for turn in turns:
+        if by_id.setdefault(turn["turn_id"], turn)["text"] != turn["text"]:
+            turn["turn_id"] = f"{turn['session_id']}:{turn['turn_id']}"
+            by_id[turn["turn_id"]] = turn
+    return list(by_id.values())
 
 
 def _turns(chat: Row, name: str, where: str) -> Iterator[Row]:
@@ -104,7 +115,7 @@ def _shown_branch(chat: Row, where: str) -> list[tuple[str, Row]]:
 
 def _is_shown(message: Row) -> bool:
     return (
-        message["author"]["role"] in ("user", "assistant")
+        message["author"]["role"] not in ("system", "tool")
         and message.get("recipient") in (None, "all")
         and (message.get("content") or {}).get("content_type", "text") in _SHOWN_CONTENT
         and bool(message.get("content"))

@@ -1,14 +1,13 @@
 """A user's questions: each tied to its conversation, with its evidence checked."""
 
-import logging
 import re
-from collections.abc import Collection
+from collections.abc import Container
 
 from lab.data.own.cells import as_flag, as_list, as_text
 from lab.data.own.table_files import Layout, Table
 from lab.data.own.turns import SHARED_SYNONYMS, Calendar, by_conversation, fill_ids
 from lab.data.own.videos import cited_spans, video_of
-from lab.data.reading import DANGLING, Reading
+from lab.data.reading import Reading
 from lab.data.schema import LABELS, QUESTIONS, Row
 from lab.errors import InputError, unknown
 from lab.limits import QUERY_CHARS, check_limit
@@ -22,9 +21,8 @@ LAYOUT = Layout(
     | dict.fromkeys(("qid", "id"), "question_id")
     | {"query": "question", "video": "video_id", "start_time": "start", "end_time": "end"},
 )
+_GAPS = (";", "[,|;]", r"[,|;\s]")
 _ANSWERS = {"answer", "answers", "evidence_sessions"}
-_NAMED_IN_WARNING = 5
-log = logging.getLogger(__name__)
 
 
 class Citable:
@@ -45,30 +43,44 @@ def add_questions(reading: Reading, table: Table, calendar: Calendar) -> None:
             "ids of the turns that answer each question, or an 'answer' column."
         )
     citable = _citable(reading)
-    questions = [_question(row, table.columns, citable, calendar) for row in table.rows]
+    videos = {video["video_id"] for video in reading.videos}
+    questions = [_question(row, table.columns, calendar) for row in table.rows]
+    for question, row in zip(questions, table.rows, strict=True):
+        if videos:
+            question["evidence"] = cited_spans(row, question["evidence"], videos)
+        name = question["conversation_id"] = _conversation(question, citable)
+        question["evidence"] = split_evidence(question["evidence"], citable[name])
     for group in by_conversation(questions).values():
         fill_ids(group, "question_id", "q")
-    any_evidence = any(question["evidence"] for question in questions)
+    _settle(reading, questions, citable)
+
+
+def _settle(reading: Reading, questions: list[Row], citable: dict[str, Citable]) -> None:
+    """Drops the evidence that points nowhere, and excludes the questions left without a label."""
+    answers_only = not any(question["evidence"] for question in questions)
     for question in questions:
         cited, known = question["evidence"], citable[question["conversation_id"]]
-        for column in {"evidence", "corrected_evidence"} & question.keys():
-            question[column] = reading.existing(question, question[column], known)
+        for column in ("evidence", "corrected_evidence"):
+            if column in question:
+                question[column] = reading.existing(question, question[column], known)
+        labels = ["abstain", "evidence_sessions", *(("answer", "answers") if answers_only else ())]
         if cited and not question["evidence"]:
             question["reason"] = "whose evidence points nowhere"
-        elif not cited and not question.get("abstain") and not question.get("evidence_sessions"):
-            answered = question.get("answer") or question.get("answers")
-            question["reason"] = "without evidence" if any_evidence or not answered else ""
+        elif not cited and not any(map(question.get, labels)):
+            question["reason"] = "without evidence"
     reading.questions += questions
-    _warn_of_dangling(reading, table.origin)
 
 
-def split_evidence(cited: list[str], known: Collection[str] | Citable) -> list[str]:
-    """Also splits at commas, bars or spaces, but only what is not itself an id."""
+def split_evidence(cited: list[str], known: Container[str]) -> list[str]:
+    """What is not itself an id may be several between commas, bars or spaces, or 7.0 for 7."""
     ids: list[str] = []
     for item in cited:
-        splits = ([part.strip() for part in re.split(gap, item)] for gap in (";", "[,|]", r"[,\s]"))
-        fitting = (parts for parts in splits if any(part in known for part in parts))
-        ids += [item] if item in known else filter(None, next(fitting, [item]))
+        readings = [
+            [item],
+            [re.sub(r"(?<=\d)\.0$", "", item)],
+            *([part.strip() for part in re.split(gap, item)] for gap in _GAPS),
+        ]
+        ids += filter(None, next((r for r in readings if any(i in known for i in r)), [item]))
     return ids
 
 
@@ -81,7 +93,7 @@ def _citable(reading: Reading) -> dict[str, Citable]:
     return citable
 
 
-def _question(row: Row, columns: set[str], citable: dict[str, Citable], calendar: Calendar) -> Row:
+def _question(row: Row, columns: set[str], calendar: Calendar) -> Row:
     where = row["where"]
     question: Row = {"where": where, "time": calendar.time(row)}
     for name, kind in {**QUESTIONS, **{key: LABELS[key] for key in columns & set(LABELS)}}.items():
@@ -94,11 +106,6 @@ def _question(row: Row, columns: set[str], citable: dict[str, Citable], calendar
     check_limit(
         f"{where}: the question's length", len(question["question"]), QUERY_CHARS, "Cut it."
     )
-    videos = {video for known in citable.values() for video in known.videos}
-    if videos:
-        question["evidence"] = cited_spans(row, question["evidence"], videos)
-    name = question["conversation_id"] = _conversation(question, citable)
-    question["evidence"] = split_evidence(question["evidence"], citable[name])
     return question
 
 
@@ -120,16 +127,3 @@ def _conversation(question: Row, citable: dict[str, Citable]) -> str:
             f"the {len(citable)} conversations. Give the question a conversation_id."
         )
     return holders[0]
-
-
-def _warn_of_dangling(reading: Reading, origin: str) -> None:
-    dangling = [repair for repair in reading.repairs if repair.kind == DANGLING]
-    if dangling:
-        named = "; ".join(
-            f"{repair.conversation_id}/{repair.item}: {repair.detail}"
-            for repair in dangling[:_NAMED_IN_WARNING]
-        )
-        log.warning(
-            "%s: dropped %s (%d in all, listed by `lab check`): %s",
-            *(origin, DANGLING, len(dangling), named),
-        )

@@ -156,7 +156,7 @@ def _delimited(path: Path, layout: Layout) -> Records:
                 f"{path}, line {line}: {len(cells)} cells under {len(headers)} headers. "
                 f"Put a text that holds {delimiter!r} in double quotes."
             )
-        if cells != headers:
+        if cells not in (headers, ["```"]):  # A header again, or the end of a pasted block.
             records.append((f"{path}, line {line}", dict(zip(headers, cells, strict=False))))
     return records
 

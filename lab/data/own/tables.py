@@ -1,6 +1,5 @@
 """A dataset made of tables: `turns` or `videos` or both, and perhaps `questions`."""
 
-import logging
 from os import PathLike
 from pathlib import Path
 
@@ -16,7 +15,6 @@ from lab.data.schema import Repair
 from lab.errors import InputError
 
 Source = pd.DataFrame | str | PathLike[str] | None
-log = logging.getLogger(__name__)
 
 
 def read(
@@ -101,4 +99,3 @@ def _check_numbering(reading: Reading, turns: Table, asked: Table) -> None:
         if "0" in own_questions.split_evidence(as_list(row.get("evidence"), row["where"]), {"0"}):
             raise InputError(f"{row['where']} cites turn 0, but {rule}. Add a turn_id column.")
     reading.repairs.append(Repair("", "turns", "turn ids assumed", rule))
-    log.warning("%s: %s.", turns.origin, rule)

@@ -18,7 +18,9 @@ LAYOUT = Layout(
     SHARED_SYNONYMS | {"file": "path", "video": "path", "id": "video_id", "subtitle": "subtitles"},
 )
 _SPAN = "#t="
-_SECONDS = re.compile(r"(?:(?:(\d{1,4}):)?(\d{1,4}):)?(\d{1,9}(?:\.\d*|,\d+)?) ?s?")
+_SECONDS = re.compile(
+    r"(?:(?:(\d{1,4}):)?(\d{1,4}):)?(\d{1,9}(?:\.\d*|,\d+)?(?:[eE][+-]?0?\d)?) ?s?"
+)
 
 
 def add_videos(reading: Reading, table: Table, folder: Path) -> None:
