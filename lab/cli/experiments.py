@@ -10,7 +10,7 @@ commands = typer.Typer()
 _USUAL_PIPELINES = ["cosine", "bm25", "hybrid", "default"]
 
 Datasets = Annotated[
-    list[str], typer.Argument(metavar="DATASET...", help="Names (see `lab datasets`) or paths.")
+    list[str], typer.Argument(metavar="DATASET", help="Names (see `lab datasets`) or paths.")
 ]
 Out = Annotated[
     Path | None, typer.Option(help="The run's folder. Default: runs/<name>-<date>-<time>.")
@@ -36,12 +36,14 @@ def evaluate(
         typer.Option(
             "--pipeline",
             "-p",
+            metavar="NAME",
             help="A name, 'Ingest >> BM25' or module:name. Repeat it; the first is the baseline. "
             f"Default: {', '.join(_USUAL_PIPELINES)}.",
         ),
     ] = None,
     metric: Annotated[
-        list[str] | None, typer.Option("--metric", "-m", help="Such as recall@10. Repeat it.")
+        list[str] | None,
+        typer.Option("--metric", "-m", metavar="NAME", help="Such as recall@10. Repeat it."),
     ] = None,
     out: Out = None,
     folds: Folds = None,

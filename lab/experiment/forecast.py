@@ -13,7 +13,7 @@ from lab.experiment.scoring import result_keys
 from lab.experiment.spec import Spec
 from lab.experiment.trace import Plan, Planner, Tracer, input_key, stage_key
 from lab.models.llm import LLMConfig
-from lab.models.usage import Usage
+from lab.models.usage import TokenCapError, Usage
 from lab.steps.base import Step
 from lab.steps.context import Context
 from lab.steps.ingest import Ingest
@@ -92,7 +92,10 @@ def _estimate(before: tuple[Step, ...], step: Any, tracer: Tracer) -> int:
         if chosen := earlier if runnable else stand_in:
             local.append(chosen)
             tables.add(chosen.gives)
-    given = tracer.trace(Planner().plan(local)).tables
+    try:
+        given = tracer.trace(Planner().plan(local)).tables
+    except TokenCapError:  # One of them asks an LLM after all.
+        given = tracer.trace(Planner().plan([Ingest()])).tables
     if hasattr(step, "estimate_tokens") and set(step.needs) <= set(given):
         return int(step.estimate_tokens(given))
     return sum(map(count_tokens, given.get("memories", given["turns"])["text"]))

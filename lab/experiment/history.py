@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from lab.errors import InputError, unknown
-from lab.experiment.metrics import parse_metric
+from lab.experiment.metrics.registry import CORRECTED, families
 from lab.experiment.run import QUESTION_KEY, Run
 
 _TIE = 1e-9
@@ -97,7 +97,8 @@ def compare_runs(
     values = _paired(sides, "per_question", QUESTION_KEY, metric).dropna()
     if values.empty:
         raise InputError(f"{names[0]} and {names[1]} have no scored question in common.")
-    sign = -1 if parse_metric(metric).family.lower_is_better else 1
+    family = families().get(metric.removeprefix(CORRECTED).partition("@")[0])
+    sign = -1 if family and family.lower_is_better else 1
     values["delta"] = sign * (values["b"] - values["a"])
     asked = first.questions[[*QUESTION_KEY, "question", "category"]]
     ranks = _paired(sides, "evidence", [*QUESTION_KEY, "turn_id"], "rank")

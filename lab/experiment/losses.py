@@ -7,6 +7,7 @@ from typing import NamedTuple
 from lab.experiment.outcome import DEPTH, Outcome, live_rows
 from lab.experiment.run import STAGES
 from lab.experiment.trace import Stage, Trace
+from lab.video.spans import parse_span
 
 NEVER_STORED, RETIRED, NO_CANDIDATE, RANKED_TOO_LOW = STAGES
 
@@ -21,23 +22,35 @@ class Fate(NamedTuple):
 
 
 def evidence_fates(trace: Trace, outcome: Outcome) -> list[list[Fate]]:
-    """For each question, the fate of each of its evidence turns."""
+    """For each question, the fate of each turn or video span of its evidence."""
     if "hits" not in trace.tables or "memories" not in trace.tables:
         return [[] for _ in outcome.evidence]
     turns = set(trace.tables["turns"]["turn_id"].tolist())
-    wanted = turns & set(chain.from_iterable(outcome.evidence))
+    wanted = {p for p in chain.from_iterable(outcome.evidence) if p in turns or parse_span(p)}
     lost = _lost_before_ranking([s for s in trace.stages if s.gives == "memories"], wanted)
     rankings = _rankings(trace, outcome)
     return [
         [
             Fate(turn, None, *lost[turn])
-            if turn in lost and turn not in outcome.ranking[row]
+            if turn in lost and not _rank(turn, outcome.ranking[row])
             else _ranked(turn, [(title, cited[row]) for title, cited in rankings])
             for turn in evidence
             if turn in wanted
         ]
         for row, evidence in enumerate(outcome.evidence)
     ]
+
+
+def _rank(piece: str, cited: list[str]) -> int | None:
+    """A labelled span of a video is found by any span whose middle lies in it."""
+    if label := parse_span(piece):
+        spans = enumerate(map(parse_span, cited), 1)
+        return next((n for n, hit in spans if hit and label.holds(hit.video, hit.middle)), None)
+    return cited.index(piece) + 1 if piece in cited else None
+
+
+def _cites(sources: set[str], piece: str) -> bool:
+    return piece in sources or bool(parse_span(piece) and _rank(piece, list(sources)))
 
 
 def _lost_before_ranking(stages: list[Stage], wanted: set[str]) -> dict[str, tuple[str, str]]:
@@ -48,8 +61,9 @@ def _lost_before_ranking(stages: list[Stage], wanted: set[str]) -> dict[str, tup
         live = set(chain.from_iterable(compress(sources, live_rows(stage.table))))
         stored = set(chain.from_iterable(sources))
         lost = {
-            turn: lost.get(turn, (RETIRED if turn in stored else NEVER_STORED, stage.title))
-            for turn in wanted - live
+            turn: lost.get(turn, (RETIRED if _cites(stored, turn) else NEVER_STORED, stage.title))
+            for turn in wanted
+            if not _cites(live, turn)
         }
     return lost
 
@@ -74,7 +88,7 @@ def _ranked(turn: str, rankings: list[tuple[str, list[str]]]) -> Fate:
     """Blames the last step that pushed it down or out, else the first that ranked it."""
     blamed, rank, seen = rankings[0][0], None, False
     for title, cited in rankings:
-        now = cited.index(turn) + 1 if turn in cited else None
+        now = _rank(turn, cited)
         if (now and not seen) or (rank and (now is None or now > rank)):
             blamed = title
         rank, seen = now, seen or now is not None

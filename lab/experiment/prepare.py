@@ -17,7 +17,10 @@ from lab.steps.base import Step
 from lab.steps.check import check_chain
 from lab.steps.spec import from_spec
 
-_WITHOUT_EVIDENCE = "coverage@1000"
+_LEADING = ("recall", "moment_recall")
+"""The families whose defaults come first, since the first metric is the one that is plotted."""
+_FOR_CHANGING_FACTS = ("current_fact", "stale_fact")
+_FOR_ANSWERS_ONLY = ("coverage@1000",)
 
 
 @dataclass(frozen=True)
@@ -101,7 +104,7 @@ def _refuse(problems: list[str]) -> None:
 
 def _check_folds(spec: Spec, datasets: Iterable[Dataset]) -> None:
     most = max(data.questions["conversation_id"].nunique() for data in datasets)
-    for folds in filter(None, [spec.folds, spec.tune and spec.tune.folds]):
+    for folds in filter(None, [spec.folds, spec.tune.folds if spec.tune else None]):
         if folds > most:
             raise InputError(
                 f"{folds} folds need as many conversations with questions, and there are {most}. "
@@ -131,12 +134,12 @@ def _applies(metric: Metric, offers: Offers) -> bool:
 
 
 def _default_metrics(offers: Offers, spec: Spec) -> list[Metric]:
-    usual = sorted(families().values(), key=lambda family: family.name != "recall")
-    names = [
-        name for family in usual if spec.judge or not family.judged for name in family.defaults
-    ]
-    metrics = [metric for metric in _parsed(names) if _applies(metric, offers)]
-    return metrics or _parsed([_WITHOUT_EVIDENCE])
+    usual = sorted(families().values(), key=lambda family: family.name not in _LEADING)
+    names = [name for family in usual for name in family.defaults]
+    names += [family.example for family in usual if family.judged and spec.judge]
+    if _applies(parse_metric("stale_fact"), offers):
+        names += _FOR_CHANGING_FACTS
+    return [m for m in _parsed(names) if _applies(m, offers)] or _parsed(_FOR_ANSWERS_ONLY)
 
 
 def _check_metric(metric: Metric, offers: Offers, spec: Spec) -> None:

@@ -23,7 +23,7 @@ _COSTS = (
     "completion_tokens",
     "embedded",
 )
-_FEW_CONVERSATIONS = 6  # With fewer, no two-sided sign-flip test can reach p < 0.05.
+_SIGNIFICANT = 0.05
 
 
 def build_run(
@@ -120,7 +120,7 @@ def _note(experiment: Experiment, dataset: str, name: str, tuning: Mapping[str, 
 def _notes(
     experiment: Experiment, results: list[dict[str, Any]], tuning: Mapping[str, Any]
 ) -> list[str]:
-    notes = []
+    notes, tests = [], len(experiment.variants) + len(tuning) - 1
     for name, data in experiment.datasets.items():
         count = data.questions["conversation_id"].nunique()
         if count == 1:
@@ -128,10 +128,10 @@ def _notes(
                 f"{name} is one conversation, so intervals and tests resample its questions. "
                 "They say nothing about other conversations."
             )
-        elif count < _FEW_CONVERSATIONS:
+        elif tests and tests * 2.0 ** (1 - count) >= _SIGNIFICANT:  # The least p after Holm.
             notes.append(
-                f"{name} has {count} conversations: its intervals are rough, and no difference "
-                "can reach p < 0.05."
+                f"{name} has {count} conversations, too few for any difference among "
+                f"{tests + 1} pipelines to reach p < {_SIGNIFICANT}."
             )
     if any(result["note"].startswith("fitted on") for result in results):
         notes.append(

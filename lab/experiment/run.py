@@ -5,7 +5,9 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +18,7 @@ import pyarrow.parquet as pq
 
 from lab.errors import InputError, unknown
 from lab.experiment.scores import score_table, summary_table
-from lab.experiment.trec import write_trec_files
+from lab.experiment.trec import trec_path, write_trec_files
 from lab.files import replacing
 
 VERSION = 1
@@ -31,7 +33,7 @@ class Run:
     - version, name, status ("ok", "failed", "stopped" by the token cap), started, seconds, command
     - spec (as in an experiment file), seeds, metrics (names; the first is the main one), baseline
     - datasets: {name: {checksum, conversations, turns, questions, excluded: {reason: count},
-      repairs (count)}}
+      repairs (count), videos}}
     - pipelines: {name: {description, fingerprint, family (its name before the grid was expanded),
       parameters ({swept parameter: value})}}
     - results: [{dataset, pipeline, status ("ok", "failed", "stopped"), error, note (such as
@@ -83,12 +85,14 @@ class Run:
         """Writes run.json, the tables and the TREC files. The report adds its own two files."""
         path = Path(folder).expanduser()
         tables = {name: self.arrow(name) for name in TABLES}
-        (path / "run.json").unlink(missing_ok=True)  # Written last, so it marks a whole folder.
-        for name, table in tables.items():
-            with replacing(path / f"{name}.parquet") as draft:
-                pq.write_table(table, draft, write_statistics=False)
-        write_trec_files(tables["rankings"], self.record, path / "runs")
-        with replacing(path / "run.json") as draft:
+        _remove_run(path)
+        with ThreadPoolExecutor(1) as beside:
+            trec = beside.submit(write_trec_files, tables["rankings"], self.record, path / "runs")
+            for name, table in tables.items():
+                with replacing(_table_path(path, name)) as draft:
+                    pq.write_table(table, draft, write_statistics=False)
+            trec.result()
+        with replacing(path / "run.json") as draft:  # Last, so that it marks a whole folder.
             draft.write_text(json.dumps(self.record, indent=2, ensure_ascii=False), "utf-8")
         self.folder = path
         return path
@@ -96,7 +100,7 @@ class Run:
     def arrow(self, name: str) -> pa.Table:
         """One of the tables as it is stored, which is far smaller than its DataFrame."""
         if name not in self._tables:
-            path = Path(self.folder or "") / f"{name}.parquet"
+            path = _table_path(Path(self.folder or ""), name)
             try:
                 self._tables[name] = pq.ParquetFile(path).read()
             except (OSError, pa.ArrowException) as error:
@@ -167,3 +171,20 @@ class Run:
     def __repr__(self) -> str:
         name, status = self.record["name"], self.record["status"]
         return f"<Run {name!r} of {len(self.pipelines)} pipelines: {status}>"
+
+
+def _table_path(folder: Path, name: str) -> Path:
+    """Apart from the fixed files, so that a dataset's own turns.parquet is never overwritten."""
+    return folder / ("" if name == "per_question" else "details") / f"{name}.parquet"
+
+
+def _remove_run(folder: Path) -> None:
+    """Removes what an earlier run in this folder wrote and this one may not, and nothing else."""
+    try:
+        old = Run.open(folder).record
+    except InputError:
+        return
+    for key in product(old["datasets"], old["seeds"], old["pipelines"]):
+        trec_path(folder / "runs", old, *key).unlink(missing_ok=True)
+    for name in ("run.json", "summary.csv", "report.html"):
+        (folder / name).unlink(missing_ok=True)

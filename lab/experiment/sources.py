@@ -10,6 +10,7 @@ from lab.data.cards import cards
 from lab.errors import InputError
 
 _PATH_OPTIONS = ("source", "questions", "corrections")
+_VIDEO = ["conversation_id", "video_id", "path"]
 
 
 def load_datasets(entries: list[Any], folder: Path | None) -> dict[str, Dataset]:
@@ -72,6 +73,7 @@ def dataset_facts(data: Dataset) -> dict[str, Any]:
         "turns": int(sum(data.turn_store.sizes.values())),
         "questions": len(data.questions),
         "excluded": {str(k): int(n) for k, n in data.excluded["reason"].value_counts().items()},
+        "videos": [] if data.videos is None else data.videos[_VIDEO].to_dict("records"),
         "repairs": len(data.repairs),
         "labels": data.card.labels,
         "licence": data.card.licence,

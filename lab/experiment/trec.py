@@ -26,21 +26,23 @@ def file_name(name: str) -> str:
     return name if safe == name else f"{safe}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
 
-def write_trec_files(rankings: pa.Table, record: Mapping[str, Any], folder: Path) -> None:
+def trec_path(folder: Path, record: Mapping[str, Any], dataset: str, seed: int, name: str) -> Path:
     """`<pipeline>.trec`, under `<dataset>/` if there are several; later seeds in `seed-<n>/`."""
-    for stale in folder.glob("**/*.trec"):
-        stale.unlink()
+    place = folder / file_name(dataset) if len(record["datasets"]) > 1 else folder
+    place = place if seed == record["seeds"][0] else place / file_name(f"seed-{seed}")
+    return place / f"{file_name(name)}.trec"
+
+
+def write_trec_files(rankings: pa.Table, record: Mapping[str, Any], folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     keys = ["dataset", "seed", "pipeline"]
     groups = rankings.select(keys).to_pandas().groupby(keys).indices
 
     def write(key: Any) -> None:
-        dataset, seed, pipeline = key
         rows = rankings.slice(groups[key][0], len(groups[key]))  # A run keeps them together.
-        place = folder / file_name(dataset) if len(record["datasets"]) > 1 else folder
-        place = place if seed == record["seeds"][0] else place / f"seed-{seed}"
-        place.mkdir(parents=True, exist_ok=True)
-        (place / f"{file_name(pipeline)}.trec").write_bytes(trec_lines(rows))
+        path = trec_path(folder, record, *key)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(trec_lines(rows))
 
     with ThreadPoolExecutor(_THREADS) as pool:
         list(pool.map(write, groups))

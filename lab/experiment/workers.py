@@ -146,6 +146,9 @@ def _users_modules(task: Task) -> set[str]:
     return {
         name
         for name, file in files.items()
-        if folders and file and is_users(name) and name == sys.modules[name].__name__
+        if folders
+        and str(file).endswith(".py")
+        and is_users(name)
+        and name == sys.modules[name].__name__
         if not folders.isdisjoint(Path(file).resolve().parents)
     }

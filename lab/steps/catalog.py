@@ -4,13 +4,16 @@ import pkgutil
 import sys
 from collections.abc import Iterator
 from functools import cache, reduce
-from importlib import import_module
+from importlib import import_module, invalidate_caches
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import lab.steps
 from lab.errors import InputError, unknown
 from lab.steps.base import Step
+
+_SOURCES: dict[str, bytes] = {}
 
 
 def _subclasses(base: type[Step]) -> Iterator[type[Step]]:
@@ -44,10 +47,8 @@ def find_step(name: str, folder: Path | None = None) -> Any:
         return step_classes()[name]
     module_name, _, attribute = name.rpartition(":" if ":" in name else ".")
     module_name = module_name.removesuffix(".py")
-    if folder and str(folder) not in sys.path:
-        sys.path.append(str(folder))
     try:
-        module = import_module(module_name)
+        module = _import(module_name, folder)
     except Exception as error:
         raise InputError(
             f"The step {name!r} cannot be imported ({type(error).__name__}: {error}). Write it as "
@@ -58,3 +59,20 @@ def find_step(name: str, folder: Path | None = None) -> Any:
     except AttributeError:
         public = [option for option in vars(module) if not option.startswith("_")]
         raise unknown(f"step in {module_name}", attribute, public) from None
+
+
+def _import(name: str, folder: Path | None) -> ModuleType:
+    """A module beside the experiment file is read again once it has been edited."""
+    if folder and str(folder) not in sys.path:
+        sys.path.append(str(folder))
+    invalidate_caches()
+    module = import_module(name)
+    beside = folder / f"{name}.py" if folder else None
+    if beside and beside.is_file():
+        if not (module.__file__ and beside.samefile(module.__file__)):
+            raise ImportError(f"another module is called {name} already; rename {beside}")
+        source = beside.read_bytes()
+        if _SOURCES.setdefault(name, source) != source:
+            exec(compile(source, beside, "exec"), vars(module))
+            _SOURCES[name] = source
+    return module

@@ -8,6 +8,7 @@ import sys
 import sysconfig
 import uuid
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cache, cached_property, partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -21,6 +22,7 @@ import lab
 from lab.models.llm import LLMConfig
 
 _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+_NOT_USERS = {"lab", *sys.stdlib_module_names} - {"__main__"}
 _NOT_MEASURED = {"cli", "report", "telemem", "extremis", "__pycache__"}
 _CONNECTION = {"api_key", "timeout", "retries", "concurrency"}
 
@@ -52,7 +54,7 @@ def fingerprint(value: object) -> str:
 
 def is_users(module_name: str | None) -> bool:
     """Whether a module is the user's own code, and not lab's, Python's or an installed one."""
-    if (module_name or "").partition(".")[0] in {"lab", *sys.stdlib_module_names} - {"__main__"}:
+    if (module_name or "").partition(".")[0] in _NOT_USERS:
         return False
     file = getattr(sys.modules.get(module_name or ""), "__file__", None) or ""
     return module_name == "__main__" or not (file.startswith(_LIBRARIES) or "site-packages" in file)
@@ -133,9 +135,10 @@ class _Describer:
     def _function(self, function: FunctionType) -> Any:
         codes = list(_code_objects(function.__code__))
         names = sorted({name for code in codes for name in code.co_names})
-        scope = inspect.getclosurevars(function).nonlocals | function.__globals__
-        used = {name: scope[name] for name in names if name in scope}
-        used |= inspect.getclosurevars(function).nonlocals
+        used = {name: function.__globals__[name] for name in names if name in function.__globals__}
+        for name, cell in zip(codes[0].co_freevars, function.__closure__ or (), strict=True):
+            with suppress(ValueError):  # The cell is still empty.
+                used[name] = cell.cell_contents
         return (
             [(c.co_code, c.co_names, c.co_varnames, self.describe(_constants(c))) for c in codes],
             self.describe((function.__defaults__, function.__kwdefaults__)),

@@ -60,13 +60,12 @@ def _build(name: str, parameters: Mapping[str, Any], folder: Path | None) -> Ste
         raise unknown("pipeline or step", name, [*step_classes(), *PRESETS])
     found = find_step(name, folder)
     values = {key: _value(found, key, value, folder) for key, value in parameters.items()}
-    if isinstance(found, FunctionStep) or (isinstance(found, type) and issubclass(found, Step)):
-        return found(**values)
-    if not isinstance(found, Step):
-        return (step(found) if callable(found) else as_step(found))(**values)
+    if callable(found):  # A class of steps, a function's step, or a plain function.
+        is_step = isinstance(found, Step) or (isinstance(found, type) and issubclass(found, Step))
+        return (found if is_step else step(found))(**values)
     if values:
         raise InputError(f"{name} is a finished pipeline, and takes no parameters.")
-    return found
+    return as_step(found)
 
 
 def _value(owner: Any, name: str, value: Any, folder: Path | None) -> Any:

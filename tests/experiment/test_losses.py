@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import lab
 from lab.steps import BM25, Ingest
 from tests.experiment.talks import run, talks
@@ -50,3 +52,15 @@ def test_misses_carry_the_question_and_the_turn():
     assert misses[["question", "text"]].to_numpy().tolist() == [
         ["Which tomatoes went abroad?", "We sailed to Madeira in June."]
     ]
+
+
+def test_a_labelled_span_is_found_by_a_span_whose_middle_it_holds():
+    @lab.step
+    def filmed(memories):
+        return memories.assign(sources=[[f"v#t={n * 10},{n * 10 + 10}"] for n in range(4)])
+
+    data = talks(1)
+    spans = [["v#t=2,8"], ["v#t=50,60"], [], []]
+    data = replace(data, questions=data.questions.assign(evidence=spans))
+    fates = run({"p": Ingest() >> filmed >> BM25()}, data).evidence
+    assert (fates["rank"][0], fates["stage"][1]) == (1, "never stored")

@@ -179,3 +179,13 @@ def test_odd_names_stay_inside_the_folder_and_the_format(tmp_path):
     files = list(tmp_path.rglob("*.trec"))
     assert [file.parent for file in files] == [tmp_path / "out/runs"] * 2
     assert files[0].read_text().split("\n")[0].split()[:3] == ["c0/q1", "Q0", "turn%20one"]
+
+
+def test_a_new_run_replaces_the_old_one_and_no_other_file(tmp_path):
+    others = [tmp_path / "turns.parquet", tmp_path / "runs/mine.trec"]
+    run({"old": "bm25"}, out=tmp_path)
+    for file in others:
+        file.write_text("mine")
+    run({"new": "bm25"}, out=tmp_path)
+    assert sorted(file.stem for file in tmp_path.rglob("*.trec")) == ["mine", "new"]
+    assert [file.read_text() for file in others] == ["mine"] * 2

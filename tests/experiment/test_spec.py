@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 
@@ -25,6 +26,7 @@ pipelines:
 @pytest.mark.parametrize("saved", [SWEEP, "\ufeff" + SWEEP.replace("\n", "\r\n")])
 def test_a_file_sweeps_a_users_step_with_paths_relative_to_itself(saved, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path / "data")  # So that the search path is put back.
+    monkeypatch.delitem(sys.modules, "beside_the_file", raising=False)
     write_talks(tmp_path / "data")
     (tmp_path / "beside_the_file.py").write_text(
         "def trim(memories, keep: int):\n return memories[:keep]"
@@ -80,3 +82,13 @@ def test_the_published_files_are_valid(name, count, pytestconfig):
     spec = read_spec(path, datasets=["sample"], folds=2)
     assert len(prepare(spec).variants) == count
     json.dumps(spec.recorded([]))
+
+
+def test_a_module_beside_the_file_is_read_again_once_edited(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(write_talks(tmp_path / "data"))
+    (tmp_path / "e.yaml").write_text("dataset: data\npipelines: {p: [Ingest, 'live:trim', BM25]}")
+    scores = []
+    for keep in (1, 2):
+        (tmp_path / "live.py").write_text(f"def trim(memories):\n return memories[:{keep}]")
+        scores.append(run_experiment(tmp_path / "e.yaml").summary["recall@10"][0])
+    assert scores == [0.25, 0.5]

@@ -33,7 +33,7 @@ def recall(judged: Judged, k: int) -> np.ndarray:
 
 
 def hit(judged: Judged, k: int) -> np.ndarray:
-    return judged.found[:, :k].any(axis=1)
+    return judged.found[:, :k].sum(axis=1) > 0
 
 
 def every(judged: Judged, k: int) -> np.ndarray:
