@@ -22,14 +22,11 @@ def datasets() -> None:
     from lab import data
     from lab.data.download import download_folder
 
-    for card in data.datasets().itertuples():
-        print(f"{card.name} ({'on disk' if card.on_disk else 'downloads on first use'})")
-        lines = (
-            card.description,
-            f"Licence: {card.licence}. Labels: {card.labels}.",
-            card.citation,
-        )
-        print(*(f"  {line}" for line in (*lines, f"Source: {card.source}") if line), sep="\n")
+    for card in data.datasets().to_dict("records"):
+        print(f"{card['name']} ({'on disk' if card['on_disk'] else 'downloads on first use'})")
+        print(f"  {card['description']}")
+        for field in filter(card.get, ("licence", "labels", "source", "citation")):
+            print(f"  {field:<10}{card[field]}")
     print(f"\nFiles are looked for in LAB_DATA, then in {download_folder()}.")
 
 

@@ -15,7 +15,7 @@ class RemoteFile:
     path: str
     """Its place below `LAB_DATA` or the download folder."""
     url: str
-    sha256: str | None = None
+    sha256: str
 
 
 def download_folder() -> Path:

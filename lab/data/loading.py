@@ -130,7 +130,7 @@ def _warning(dataset: Dataset) -> Dataset:
 
 def _verified(file: RemoteFile) -> Path:
     path = fetch(file)
-    if file.sha256 and (found := file_checksum(path)) != file.sha256:
+    if (found := file_checksum(path)) != file.sha256:
         raise InputError(
             f"{path} is not the published file: its SHA-256 is {found}, not {file.sha256}. "
             "Remove it to download it again, or load it by its path to use it as it is."

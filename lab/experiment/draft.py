@@ -7,6 +7,7 @@ import random
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
+from typing import cast
 
 import pandas as pd
 from pydantic import BaseModel
@@ -88,7 +89,7 @@ def _sample(data: Dataset, size: int, seed: int) -> list[list[Row]]:
 def _passages(data: Dataset) -> Iterator[list[Row]]:
     """Runs of neighbouring turns from one session."""
     for conversation in data.conversations():
-        turns = [turn._asdict() for turn in conversation.turns.itertuples()]  # type: ignore[operator]
+        turns = cast(list[Row], conversation.turns.to_dict("records"))
         for _, session in groupby(turns, key=lambda turn: turn["session_id"]):
             passage: list[Row] = []
             for turn in session:
@@ -103,7 +104,7 @@ def _passages(data: Dataset) -> Iterator[list[Row]]:
 def _ask(llm: LLM, passage: list[Row], count: int) -> _Reply | ModelError:
     lines = []
     for number, turn in enumerate(passage, 1):
-        day = "" if pd.isna(turn["time"]) else f"({turn['time']:%Y-%m-%d}) "
+        day = "" if turn["time"] is pd.NaT else f"({turn['time']:%Y-%m-%d}) "
         lines.append(f"{number}. {day}{json.dumps(_said(turn), ensure_ascii=False)}")
     try:
         return llm.structured(_INSTRUCTIONS.format(count=count), "\n".join(lines), _Reply)

@@ -30,7 +30,7 @@ def draft(logs, out, *answers):
 
 
 def test_datasets_shows_licences():
-    assert "Licence: CC BY-NC 4.0" in lab("datasets").output
+    assert "licence   CC BY-NC 4.0" in lab("datasets").output
 
 
 def test_check_sums_up_what_was_read(logs):

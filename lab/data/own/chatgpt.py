@@ -98,12 +98,12 @@ def _turns(chat: Row, name: str, where: str) -> Iterator[Row]:
 def _shown_branch(chat: Row, where: str) -> list[tuple[str, Row]]:
     """Edits and regenerations make a chat a tree. The user last saw the path to `current_node`."""
     nodes = chat["mapping"]
-    node_id = chat.get("current_node")
+    node_id = chat.get("current_node", "")
     if node_id not in nodes:
         parents = {node.get("parent") for node in nodes.values()}
         leaves = [key for key in reversed(nodes) if key not in parents]
         written = {key: (nodes[key].get("message") or {}).get("create_time") or 0 for key in leaves}
-        node_id = max(leaves, key=written.__getitem__, default=None)
+        node_id = max(leaves, key=written.__getitem__, default="")
     branch: dict[str, Row] = {}
     while node_id in nodes:
         if node_id in branch:

@@ -64,6 +64,7 @@ def _turn(entry: Row, folder: str, where: str) -> Row:
         "conversation_id": ",".join([folder if namespace == "default" else namespace, *owners]),
         "session_id": entry["conversation_id"],
         "turn_id": entry.get("id"),
+        "speaker": metadata.get("speaker"),
         "role": entry["role"],
         "text": entry["content"],
         "time": parse_time(entry["timestamp"], where),

@@ -5,6 +5,7 @@ has one. So sessions and conversations are numbered instead.
 """
 
 from collections.abc import Iterator
+from operator import itemgetter
 from pathlib import Path
 
 from lab.data.json_files import stream_records
@@ -61,7 +62,7 @@ def _history(reading: Reading, name: str, record: Row) -> list[Row]:
 def _turns(name: str, record: Row) -> Iterator[Row]:
     times = [parse_time(date, record["question_id"]) for date in record["haystack_dates"]]
     sessions = zip(times, record["haystack_session_ids"], record["haystack_sessions"], strict=True)
-    in_order = sorted(sessions, key=lambda session: session[0])
+    in_order = sorted(sessions, key=itemgetter(0))
     for number, (time, published_id, messages) in enumerate(in_order, 1):
         for position, message in enumerate(messages, 1):
             yield {
