@@ -6,7 +6,7 @@ import pandas as pd
 
 from lab.experiment import Run
 from lab.experiment.run import QUESTION_KEY, STAGES
-from lab.report.results import rows_of
+from lab.report.results import first_seed
 from lab.report.table import Table
 
 MISSES = 20_000
@@ -18,18 +18,20 @@ _LISTED += ["question", "answer", "turn_id", "speaker", "text", "rank", "first",
 def miss_list(run: Run, leaders: dict[str, list[str]], k: int) -> dict[str, Any]:
     """For each column, its distinct values and each row's place among them: a small file."""
     missed = pd.concat([_misses(run, dataset, names, k) for dataset, names in leaders.items()])
-    rows = missed.head(MISSES).astype({"rank": "Int64"})
+    sizes = missed.groupby(["dataset", "pipeline"])["stage"].transform("size").to_numpy()
+    rows = missed.iloc[sizes.argsort(kind="stable")[:MISSES]]  # The best pipeline's come first.
+    rows = rows.astype({"rank": "Int64"})
     columns = {}
     for name in _LISTED:
         places, values = rows[name].factorize()
         texts = [_clipped(str(value)) for value in values.tolist()]
         columns[name] = {"values": texts, "places": places.tolist()}
-    return {"columns": columns, "listed": len(rows), "total": len(missed), "thumbnails": {}}
+    return {"columns": columns, "listed": len(rows), "total": len(missed)}
 
 
 def loss_counts(run: Run, dataset: str, pipelines: list[str], k: int) -> Table:
     """How many pieces of evidence each pipeline found, and how many it lost at each stage."""
-    evidence = _first_seed(run, "evidence", dataset, pipelines)
+    evidence = first_seed(run, "evidence", dataset, pipelines)
     found = f"in the top {k}"
     fates = evidence["stage"].mask(evidence["rank"] <= k, found).rename("fate")
     counts = evidence.groupby(["pipeline", fates], sort=False).size().unstack(fill_value=0)
@@ -37,8 +39,8 @@ def loss_counts(run: Run, dataset: str, pipelines: list[str], k: int) -> Table:
 
 
 def _misses(run: Run, dataset: str, pipelines: list[str], k: int) -> pd.DataFrame:
-    evidence = _first_seed(run, "evidence", dataset, pipelines)
-    hits = _first_seed(run, "hits", dataset, pipelines, rank=1)
+    evidence = first_seed(run, "evidence", dataset, pipelines)
+    hits = first_seed(run, "hits", dataset, pipelines, rank=1)
     first = hits[["pipeline", *QUESTION_KEY]].assign(
         first=hits["text"], first_source=[next(iter(ids), "") for ids in hits["sources"]]
     )
@@ -48,12 +50,6 @@ def _misses(run: Run, dataset: str, pipelines: list[str], k: int) -> pd.DataFram
         .merge(run.turns, how="left")
         .merge(first, how="left")
     )
-
-
-def _first_seed(
-    run: Run, table: str, dataset: str, pipelines: list[str], **equal: int
-) -> pd.DataFrame:
-    return rows_of(run, table, pipelines, dataset=dataset, seed=run.record["seeds"][0], **equal)
 
 
 def _clipped(text: str) -> str:

@@ -9,6 +9,7 @@ from lab.experiment import Run
 from lab.report import results
 from lab.report.charts import Axis, Chart
 from lab.report.miss_list import loss_counts, miss_list
+from lab.report.moments import moments
 from lab.report.rendering import render
 from lab.report.table import Table
 
@@ -19,14 +20,13 @@ CATEGORIES = 30
 def page(run: Run) -> str:
     metric, k = run.metrics[0], results.cutoff(run)
     leaders = {name: results.leaders(run, name, metric) for name in run.record["datasets"]}
-    warnings = list(results.warnings(run))
     return render(
         "report.html",
         record=run.record,
         metric=metric,
         k=k,
-        warnings=warnings,
-        notes=[note for note in results.notes(run) if note not in warnings],
+        warnings=results.warnings(run),
+        data_note=results.data_note,
         sections=[_section(run, name, metric, shown) for name, shown in leaders.items()],
         misses=miss_list(run, leaders, k),
         spec=json.dumps(run.record["spec"], indent=2, ensure_ascii=False),
@@ -38,16 +38,19 @@ def _section(run: Run, dataset: str, metric: str, leaders: list[str]) -> dict[st
     table.attrs["quiet"].append("dataset")
     rows = results.standings(run, dataset, metric)
     scored = rows.dropna(subset=metric)
+    order = results.best_first(rows, metric) if len(rows) > results.LEADERS else rows
     by_category = 1 < results.category_count(run, dataset) <= CATEGORIES and len(scored) > 0
     return {
         "dataset": dataset,
         "leaders": leaders,
-        "results": table[table["dataset"] == dataset],
+        "results": table.loc[order.index],
+        "notes": list(results.notes(run, [dataset])),
         "intervals": scored[scored["pipeline"].isin(leaders)].to_dict("records"),
         "scale": Axis.over(metric, [0, *scored[metric], *scored["low"], *scored["high"]]),
         "charts": _charts(run, dataset, metric, scored, leaders),
         "categories": results.category_grid(run, dataset, metric) if by_category else None,
         "sweep": _sweep_grid(run, dataset, metric),
+        "moments": moments(run, dataset, metric),
         "losses": loss_counts(run, dataset, leaders, results.cutoff(run)),
     }
 

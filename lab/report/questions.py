@@ -1,5 +1,7 @@
 """Single questions of a run: what was retrieved for them, and what was missed."""
 
+from collections.abc import Collection
+from itertools import product
 from typing import Any
 
 import pandas as pd
@@ -7,27 +9,32 @@ import pandas as pd
 from lab.errors import InputError, unknown
 from lab.experiment import Run
 from lab.experiment.history import Difference
+from lab.experiment.results import HITS_KEPT
 from lab.experiment.run import QUESTION_KEY
-from lab.report.results import constant_keys
+from lab.limits import check_limit
+from lab.report.results import constant_keys, failures
 from lab.report.table import Table
+from lab.video.spans import spans_in
 
 _MISS_COLUMNS = ["pipeline", "seed", *QUESTION_KEY, "category", "question", "answer", "turn_id"]
 _MISS_COLUMNS += ["speaker", "text", "rank", "stage", "step"]
 
 
 def misses(run: Run, pipeline: str | None, k: int) -> Table:
+    _check_ran(run, pipeline)
     rows = run.misses(pipeline, k).astype({"rank": "Int64"})
     quiet = [*constant_keys(run), "answer", "speaker", *["pipeline"] * (pipeline is not None)]
     title = f"Evidence outside the top {k}" + (f" of {pipeline}" if pipeline else "")
-    return Table.of(rows[_MISS_COLUMNS], title=title, quiet=quiet)
+    return Table.of(rows[_MISS_COLUMNS], title=title, quiet=quiet, notes=list(failures(run)))
 
 
 def hits(run: Run, question: str | int, pipeline: str | None, k: int) -> Table:
+    check_limit("k", k, HITS_KEPT, "A run keeps no more hits. lab.search() goes deeper.")
+    _check_ran(run, pipeline)
     asked = find_question(run.questions, question)
     rows = run.table("hits", pipeline)
     rows = rows[(rows["rank"] <= k) & (rows[QUESTION_KEY] == asked[QUESTION_KEY]).all(axis=1)]
-    wanted = set(asked["evidence"])
-    rows = rows.assign(evidence=[not wanted.isdisjoint(sources) for sources in rows["sources"]])
+    rows = rows.assign(evidence=[cites(ids, asked["evidence"]) for ids in rows["sources"]])
     columns = ["pipeline", "seed", "rank", "score", "evidence", "text", "sources", "memory_id"]
     return Table.of(
         rows[columns],
@@ -55,6 +62,21 @@ def changes(difference: Difference) -> Table:
             "moved: each piece of evidence with its rank before and after (–: not in the top 100)."
         ],
         quiet=["dataset"] * (rows["dataset"].nunique() < 2),
+    )
+
+
+def _check_ran(run: Run, pipeline: str | None) -> None:
+    """A pipeline that failed has no rows, which must not read as having missed nothing."""
+    own = [result for result in run.record["results"] if result["pipeline"] == pipeline]
+    if own and all(result["status"] != "ok" for result in own):
+        raise InputError("{pipeline} on {dataset}: {status}: {error}".format_map(own[0]))
+
+
+def cites(sources: Collection[str], evidence: Collection[str]) -> bool:
+    """Whether one of the sources is an evidence turn, or has its middle in an evidence span."""
+    pairs = product(spans_in(evidence), spans_in(sources))
+    return not set(evidence).isdisjoint(sources) or any(
+        label.holds(span.video, span.middle) for label, span in pairs
     )
 
 

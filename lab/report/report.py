@@ -124,8 +124,8 @@ class Report:
             and 1 < results.category_count(run, name) <= _TERMINAL_CATEGORIES
         ]
         table = self.table()
-        notes = "\n".join(table.attrs.pop("notes"))
         parts = [grid.to_text() for grid in grids if len(grid)]
+        notes = "\n".join(table.attrs["notes"])
         return "\n\n".join([table.to_text(intervals=run.metrics[:1]), *parts, notes])
 
     def _repr_html_(self) -> str:

@@ -1,7 +1,8 @@
 """A run's scores as tables, with the notes that a reader needs to trust them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -31,7 +32,8 @@ def results(run: Run) -> Table:
     quiet = [*_IN_NOTES, *_DETAILS, *unused, *constant_keys(run)]
     costs = ["stored_tokens", "calls", "prompt_tokens", "completion_tokens"]
     whole = {name: summary[name].astype(float).round().astype("Int64") for name in costs}
-    return Table.of(summary.assign(**whole), notes=list(notes(run)), quiet=quiet)
+    below = [*warnings(run), *notes(run, run.record["datasets"])]
+    return Table.of(summary.assign(**whole), notes=below, quiet=quiet)
 
 
 def constant_keys(run: Run) -> list[str]:
@@ -40,17 +42,25 @@ def constant_keys(run: Run) -> list[str]:
     return [name for name, size in sizes.items() if size == 1]
 
 
-def notes(run: Run) -> Iterator[str]:
-    yield from warnings(run)
-    for name, data in run.record["datasets"].items():
-        reasons = "; ".join(f"{count:,} {reason}" for reason, count in data["excluded"].items())
-        yield (
-            f"{name}: {data['questions']:,} questions on {data['conversations']:,} conversations. "
-            f"Excluded: {reasons or 'none'}. Repairs: {data['repairs'] or 'none'}."
-        )
+def data_note(name: str, data: Mapping[str, Any]) -> str:
+    reasons = "; ".join(f"{count:,} {reason}" for reason, count in data["excluded"].items())
+    return (
+        f"{name}: {_counted(data['questions'], 'question')} on "
+        f"{_counted(data['conversations'], 'conversation')}. "
+        f"Excluded: {reasons or 'none'}. Repairs: {data['repairs'] or 'none'}."
+    )
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def notes(run: Run, datasets: Collection[str]) -> Iterator[str]:
+    """What the scores on these datasets cover, and how to read them."""
+    yield from (data_note(name, run.record["datasets"][name]) for name in datasets)
     counts = run.scores.merge(run.summary[["dataset", "pipeline", "n"]], on=["dataset", "pipeline"])
-    other = counts[counts["n_x"] != counts["n_y"]].drop_duplicates(["dataset", "metric", "n_x"])
-    for row in other.to_dict("records"):
+    other = counts[(counts["n_x"] != counts["n_y"]) & counts["dataset"].isin(list(datasets))]
+    for row in other.drop_duplicates(["dataset", "metric", "n_x"]).to_dict("records"):
         yield f"{row['metric']} applies to n = {row['n_x']:,} questions of {row['dataset']}."
     yield "In brackets: the 95% interval, from resampling conversations."
     if len(run.pipelines) > 1:
@@ -58,17 +68,24 @@ def notes(run: Run) -> Iterator[str]:
     yield from run.record["notes"]
 
 
-def warnings(run: Run) -> Iterator[str]:
-    """Failures, and scores on conversations that a step was fitted on. Each is said once."""
-    summary = run.summary.fillna({"note": "", "error": ""})
-    failed = summary["status"] + ": " + summary["error"]
-    for remarks in (failed.where(summary["status"] != "ok", ""), summary["note"]):
-        for (dataset, remark), rows in summary.groupby(["dataset", remarks], sort=False):
-            if remark:
-                names = list(rows["pipeline"])
-                more = f" and {len(names) - 3} more" if len(names) > 3 else ""
-                said = shorten(remark, 1000).rstrip(".: ")
-                yield f"{', '.join(names[:3])}{more} on {dataset}: {said}."
+def warnings(run: Run) -> list[str]:
+    """Failures, then remarks such as that a step was fitted on the scored conversations."""
+    return [*failures(run), *_remarks(run, lambda result: result["note"])]
+
+
+def failures(run: Run) -> Iterator[str]:
+    return _remarks(run, lambda result: result["error"] and "{status}: {error}".format_map(result))
+
+
+def _remarks(run: Run, remark_on: Callable[[Mapping[str, str]], str]) -> Iterator[str]:
+    """Each once, with the pipelines that it is about."""
+    about: dict[tuple[str, str], list[str]] = {}
+    for result in run.record["results"]:
+        if remark := remark_on(result):
+            about.setdefault((result["dataset"], remark), []).append(result["pipeline"])
+    for (dataset, remark), names in about.items():
+        more = f" and {len(names) - 3} more" if len(names) > 3 else ""
+        yield f"{', '.join(names[:3])}{more} on {dataset}: {shorten(remark, 1000).rstrip('.')}."
 
 
 def pick_metric(run: Run, metric: str | None) -> str:
@@ -143,7 +160,8 @@ def category_grid(run: Run, dataset: str, metric: str) -> Table:
     }
     order = pd.Index([name for name in run.pipelines if name in scores.index], name="pipeline")
     grid = pd.DataFrame(columns, index=order).reset_index()
-    return Table.of(grid, title=f"{metric} on {dataset}, by category (n)")
+    title = f"{metric} on {dataset}, by category (n)"
+    return Table.of(grid, title=title, notes=[*warnings(run), *notes(run, [dataset])])
 
 
 def recall_by_depth(run: Run, dataset: str, pipelines: list[str]) -> pd.DataFrame:
@@ -165,6 +183,12 @@ def rows_of(run: Run, table: str, pipelines: list[str], **equal: object) -> pd.D
     for column, value in equal.items():
         wanted = pc.and_(wanted, pc.equal(rows[column], value))
     return rows.filter(wanted).to_pandas()
+
+
+def first_seed(
+    run: Run, table: str, dataset: str, pipelines: list[str], **equal: int
+) -> pd.DataFrame:
+    return rows_of(run, table, pipelines, dataset=dataset, seed=run.record["seeds"][0], **equal)
 
 
 def sweep(run: Run, dataset: str, metric: str) -> tuple[pd.DataFrame, list[str]]:

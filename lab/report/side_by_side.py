@@ -9,6 +9,7 @@ from lab.data import Conversation
 from lab.errors import LabError
 from lab.experiment.losses import evidence_fates
 from lab.experiment.outcome import Outcome
+from lab.report.questions import cites
 from lab.report.searching import Searcher, top_hits
 from lab.steps.hits import SIGNAL
 
@@ -68,18 +69,26 @@ class _Turns:
 def _column(searcher: Searcher, question: pd.DataFrame, turns: _Turns, k: int) -> dict[str, Any]:
     found = searcher.ask(question)
     outcome = Outcome(question, found.tables, searcher.context)
-    hits = top_hits(found, k)
-    signals = hits.filter(regex=f"^{SIGNAL}").rename(columns=lambda name: name.removeprefix(SIGNAL))
     return {
         "fates": evidence_fates(found, outcome)[0],
         "hits": [
             {
                 **hit,
-                "evidence": not set(outcome.evidence[0]).isdisjoint(hit["sources"]),
+                "evidence": cites(hit["sources"], outcome.evidence[0]),
                 "place": turns.place(hit["sources"]),
                 "around": turns.around(hit["sources"], NEIGHBOURS),
-                "signals": signals.iloc[row].dropna().to_dict(),
+                "signals": _signals(hit),
             }
-            for row, hit in enumerate(hits.to_dict("records"))
+            for hit in top_hits(found, k).to_dict("records")
         ],
     }
+
+
+def _signals(hit: dict[Any, Any]) -> dict[str, dict[str, float]]:
+    """By group, without those that are zero."""
+    groups: dict[str, dict[str, float]] = {}
+    for column, value in hit.items():
+        if column.startswith(SIGNAL) and abs(value) >= 0.005:
+            group, _, name = column.removeprefix(SIGNAL).partition(".")
+            groups.setdefault(group, {})[name] = value
+    return groups

@@ -13,7 +13,7 @@ from tabulate import tabulate
 
 from lab.report.escaping import for_latex, for_markdown, for_spreadsheet
 from lab.report.rendering import render
-from lab.report.text import cell, interval, score, shorten
+from lab.report.text import cell, interval, score, seconds, shorten
 
 NOTEBOOK_ROWS = 60
 CELL_CHARS = 300
@@ -60,7 +60,8 @@ class Table(pd.DataFrame):
             if name in metrics:
                 cells = [Cell(score(row, name), row[name], interval(row, name)) for row in rows]
             else:
-                cells = [Cell(cell(row[name]), row[name]) for row in rows]
+                text = seconds if name == "seconds" else cell
+                cells = [Cell(text(row[name]), row[name]) for row in rows]
             numeric = is_numeric_dtype(frame[name]) and not is_bool_dtype(frame[name])
             columns.append(Column(name, numeric, cells))
         return columns
@@ -84,8 +85,7 @@ class Table(pd.DataFrame):
     def to_text(self, width: int = CELL_CHARS, intervals: Container[str] = ()) -> str:
         """For a terminal: cells cut to `width` characters, and only these columns' intervals."""
         grid = self._grid("simple", lambda text: shorten(text, width), intervals)
-        title, notes = self.attrs.get("title", ""), "\n".join(self.attrs.get("notes", ()))
-        return "\n\n".join(filter(None, [title, grid, notes]))
+        return "\n\n".join(filter(None, [shorten(self.attrs.get("title", ""), CELL_CHARS), grid]))
 
     def _repr_html_(self) -> str:
         head: Any = self.head(NOTEBOOK_ROWS)

@@ -27,6 +27,10 @@ def number(value: Any) -> str:
     return f"{value:,.{decimals}f}"
 
 
+def seconds(value: Any) -> str:
+    return f"{value:,.2f}" if isinstance(value, float) and pd.notna(value) else cell(value)
+
+
 def cell(value: Any) -> str:
     if isinstance(value, list | tuple | np.ndarray):
         return ", ".join(map(cell, value))

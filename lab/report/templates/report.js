@@ -22,11 +22,10 @@ function element(tag, ...children) {
   return made;
 }
 
-function listMisses({ columns, listed, thumbnails }) {
+function listMisses({ columns, listed }) {
   const PAGE = 20;
   const form = document.getElementById("filters");
   const more = document.getElementById("more");
-  const pictures = new Map(Object.entries(thumbnails));
   const misses = Array.from({ length: listed }, (_, row) =>
     Object.fromEntries(
       Object.entries(columns).map(([name, { values, places }]) => [name, values[places[row]] ?? ""]),
@@ -39,15 +38,14 @@ function listMisses({ columns, listed, thumbnails }) {
     menu.hidden = values.length < 2;
   }
 
-  const picture = (span) => pictures.has(span) && Object.assign(new Image(), { src: pictures.get(span), alt: span });
   const small = (...parts) => element("small", parts.filter(Boolean).join(" · "));
   const row = (miss) =>
     element(
       "tr",
       element("td", miss.question, small(miss.answer && `Answer: ${miss.answer}`),
         small(`${miss.conversation_id}/${miss.question_id}`, miss.category)),
-      element("td", picture(miss.turn_id), miss.text, small(miss.turn_id, miss.speaker)),
-      element("td", picture(miss.first_source), miss.first, small(miss.first_source)),
+      element("td", miss.text, small(miss.turn_id, miss.speaker)),
+      element("td", miss.first, small(miss.first_source)),
       element("td", element("b", miss.pipeline), element("div", miss.stage),
         small(miss.rank && `rank ${miss.rank}`, miss.step && `by ${miss.step}`)),
     );
