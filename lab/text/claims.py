@@ -42,7 +42,7 @@ _OF_PEOPLE = [
     for pattern, plain in [
         (rf"^{_HAS}(?:moved|relocated|emigrated)(?: house)?{_TO} (?={_PLACE})", "live in "),
         (r"^(?:(?:am|is|are) (?:based|living)|resides?) in ", "live in "),
-        (r"^(?:works?|(?:am|is|are) (?:employed|working)) (?:at|for|by) ", "work at "),
+        (r"^(?:am|is|are) (?:employed (?:at|by)|working at) ", "work at "),
         (rf"^{_HAS}(?:started|got|took) (?:a new job|working) (?:at|for) ", "work at "),
         (rf"^{_HAS}moved (?:out of|away from) ", "no longer live in "),
         (rf"^{_HAS}(?:resigned from|(?:quit|left) [\w ']+ job at) ", "no longer work at "),
@@ -56,6 +56,9 @@ _OF_THINGS = [
     (re.compile(rf"^{_HAS}(?:been |was |were |got |is )?{_SHIFTED}{_TO} "), "is "),
     (re.compile(r"^(?:is|are) (?:scheduled for|at|on) (?=\d|[A-Z][a-z]+day)"), "is "),
 ]
+_PERFECT = re.compile(
+    r"ha(?:s|ve) (?:not )?(?:been|had|\w+ed|\w+[^e]en|gone|come|become|put|cut)\b"
+)
 _FORMS = {"am": "be", "is": "be", "are": "be", "has": "have", "were": "was", "does": "do"}
 _SILENT = (DETERMINERS - {"'s"}) | {"very", "new", "current"}
 
@@ -65,25 +68,35 @@ class Claim:
     """One clause of a text."""
 
     subject: tuple[str, ...]
-    """Stems and names, in lower case. The whole clause, if no verb was found."""
+    """Stems and names in lower case, the head last. The whole clause, if no verb was found."""
     predicate: tuple[str, ...]
     """Stems, and names with their capitals. Empty if no verb was found."""
     terms: frozenset[str]
     """The stems of the content words, without the speaker's name."""
     ended: frozenset[str]
     """The stems of what it says is over."""
+    about: frozenset[str]
+    """The subject's terms. Empty if the subject is the speaker."""
+    specifics: frozenset[str]
+    """The terms that are names or numbers."""
     person: bool
     """The subject is the speaker, or someone or something called by name."""
     definite: bool
     """The subject has the form "the ... of ...", which picks out one thing."""
-    past: bool
+    event: bool
+    """Its verb is in the past or the perfect tense."""
+    outcome: bool
+    """It is an event of the kind that leaves a new state behind."""
     negated: bool
     supplants: bool
     """It sets its state against an earlier one: "now", "moved to", "my new"."""
     changed: bool
     """Its sentence reports a change of some kind."""
     added: bool
+    passing: bool
+    """It is tied to the day or week in which it was said."""
     limited: bool
+    """It holds only at times, later, once, or perhaps."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,15 +118,19 @@ def read(text: str) -> Statement:
     for sentence in sentences(rest):
         plain = third_person(sentence, speaker)
         wording += tokens(plain.lower()) + ["?"] * plain.endswith("?")
-        if plain.endswith("?") or cues.UNSURE.search(plain):
-            whole = False
-            continue
         for clause in clauses(plain, speaker):
-            if cues.FORMER.search(clause):
+            if plain.endswith("?") or not _asserts(clause):
                 whole = False
             elif words := core(clause):
                 claims.append(_claim(words, clause, plain, speaker, claims[-1:]))
     return Statement(speaker, tuple(wording), tuple(claims), whole)
+
+
+def _asserts(clause: str) -> bool:
+    """False for a mere wish or recollection."""
+    if cues.UNSURE.search(clause):
+        return bool(cues.PRESENT.search(clause))
+    return not cues.FORMER.search(clause) or bool(cues.CHANGED.search(clause))
 
 
 def _claim(
@@ -123,23 +140,31 @@ def _claim(
     names, person = _subject(subject, speaker, before if said else [])
     plain = _reworded(said, person)
     own_name = frozenset(terms(speaker))
+    marked = [
+        w for i, w in enumerate(words) if not w.islower() and (i or person or not w.isalpha())
+    ]
     moved = _is_past(said) and not _is_past(plain)
     supplants = moved or bool(cues.PRESENT.search(clause)) or "new" in subject
     supplants = supplants or bool(re.search(rf"\b{_SHIFTED}\b.* to ", clause))
-    passing = not (supplants or _is_past(said)) and cues.RELATIVE_TIME.search(clause)
+    changed = bool(cues.PRESENT.search(sentence) or cues.CHANGED.search(sentence))
+    passing = not (supplants or changed) and cues.RELATIVE_TIME.search(clause)
     return Claim(
         subject=names,
         predicate=tuple(_normal(word) for word in plain.split() if word not in _SILENT),
         terms=frozenset(terms(clause)) - own_name,
         ended=_ended(plain) - own_name,
+        about=frozenset(terms(" ".join(subject)) if said else ()) - own_name,
+        specifics=frozenset(terms(" ".join(marked))) - own_name,
         person=person,
         definite=subject[:1] in (["The"], ["the"]) and "of" in subject,
-        past=_is_past(plain),
+        event=_is_past(plain) or bool(_PERFECT.match(plain)),
+        outcome=_has_outcome(said),
         negated=bool(cues.NEGATED.search(plain)),
         supplants=supplants,
-        changed=bool(cues.PRESENT.search(sentence) or cues.CHANGED.search(sentence)),
+        changed=changed,
         added=bool(cues.ADDED.search(sentence)),
-        limited=bool(passing or cues.LIMITED.search(sentence)),
+        passing=bool(passing),
+        limited=any(cue.search(sentence) for cue in (cues.LIMITED, cues.UNSURE, cues.FORMER)),
     )
 
 
@@ -169,8 +194,11 @@ def _subject(words: list[str], speaker: str, before: list[Claim]) -> tuple[tuple
         words = [first, *words[1:]]  # Its capital only began the sentence.
     elif len(words) == 1:
         words = [first.capitalize()]  # A user's id, such as "ann".
-    plain = tuple(_normal(word).lower() for word in words if word not in _SILENT)
-    return plain, all(word[0].isupper() for word in words)
+    plain = [_normal(word).lower() for word in words if word not in _SILENT and word != "'s"]
+    link = next((place for place, word in enumerate(plain) if word in ("of", "for")), None)
+    if link is not None:  # "The deadline for the project" is "the project deadline".
+        plain = plain[link + 1 :] + plain[:link]
+    return tuple(plain), all(word[0].isupper() for word in words)
 
 
 def _reworded(predicate: str, person: bool) -> str:
@@ -189,6 +217,14 @@ def _is_past(predicate: str) -> bool:
     verb = predicate.partition(" ")[0]
     irregular = stem(verb) in word_class("verbs") and not verb.startswith(stem(verb).rstrip("i"))
     return verb in ("was", "were", "had", "did") or verb.endswith("ed") or irregular
+
+
+def _has_outcome(predicate: str) -> bool:
+    """In "was hired" and "has been painting", the verb that counts is the last."""
+    verbs = re.match(r"((?:(?:ha[sd]|have|was|were|been|not|did) )*)(\w+)", predicate)
+    if not verbs or stem(verbs[2]) in word_class("activities"):
+        return False
+    return _is_past(verbs[2]) or bool(_PERFECT.match(predicate))
 
 
 def _ended(predicate: str) -> frozenset[str]:

@@ -36,10 +36,12 @@ _CONTRACTIONS = [
 ]
 _FIRST_PERSON = re.compile(r"\b(?:I|i|[Ww]e|me|[Tt]he user|user)\b(?![.@-]\w)")
 _FIRST_POSSESSIVE = re.compile(r"\b(?:[Mm]y|[Oo]ur)\b")
+_BRITISH = re.compile(r"\b([Ff]av|[Cc]ol|[Nn]eighb|[Ff]lav|[Bb]ehavi|[Hh]um)our")
+_SUFFIXED = re.compile(r"[a-z]{2,}(?:ed|[^su]s)")
 _JOINT = re.compile(r"(?:[;:]| [-–]) |—|,? (?:but|so|because)(?= )|(,| and|, and)(?= )")
 _OPENERS = any_of(
     """actually, anyway, btw, fyi, oh, ok, okay, so, well, yes, yeah, hey, hi, and, but, then,
-    honestly, also, just, finally, officially, still, really, definitely, already, please"""
+    honestly, sadly, luckily, happily, unfortunately, also, just, finally, officially, still, really, definitely, already, please"""
 )
 
 
@@ -57,6 +59,7 @@ def third_person(sentence: str, speaker: str) -> str:
     if "'" in sentence or "cannot" in sentence:
         for pattern, plain in _CONTRACTIONS:
             sentence = pattern.sub(plain, sentence)
+    sentence = _BRITISH.sub(r"\1or", sentence)
     sentence = _FIRST_PERSON.sub(lambda _: speaker, sentence)
     return _FIRST_POSSESSIVE.sub(lambda _: f"{speaker} 's", sentence)
 
@@ -88,7 +91,8 @@ def verb_position(words: Sequence[str], speaker: str) -> int | None:
     for position in range(1, len(words)):
         if _is_verb(words, position, speaker):
             return position
-    return None
+    likely = (p for p in range(2, len(words)) if words[p - 1].lower() not in DETERMINERS)
+    return next((p for p in likely if _SUFFIXED.fullmatch(words[p])), None)
 
 
 def _starts_clause(words: Sequence[str], speaker: str) -> bool:

@@ -35,11 +35,11 @@ RELATIVE_TIME = any_of(
 """Times that depend on the day they are spoken."""
 
 CHANGED = any_of(
-    r"""no longer, no more, not \w+ after all, after all, instead, again, finally, officially,
+    r"""no longer, no more, after all, change of \w+, in favou?r of, instead, again, finally, officially,
     new(?! (?:york|zealand|delhi|jersey|mexico|orleans|england|year)), newest, latest, current,
-    update, correction, actually, turns out, scratch that, as of, ever since, since (?:last|the),
+    update, correction, actually, turns out, scratch that, as of, ever since, since,
     starting, effective, chang(?:ed|ing), switch(?:ed|ing)?, swapp(?:ed|ing), mov(?:ed|ing),
-    relocat(?:ed|ing), emigrated, transferred, transitioned, migrated, converted, shifted,
+    relocat(?:ed|ing), emigrated, transferred, transitioned, migrated, converted, shifted, different, slipped,
     replac(?:ed|ing), traded, upgraded, downgraded, updated, renamed, reset, revised, rebranded,
     became, become, turned, promoted, promotion, demoted, appointed, elected, hired, joined,
     (?:took|taken|takes|taking) (?:over|up), (?:started|began|begun), resumed, settled,
@@ -52,13 +52,19 @@ CHANGED = any_of(
     dyed, shaved, repainted, painted, fixed, repaired, recovered, healed, cleared, cured,
     outgrew, outgrown, got over, graduated, passed, finished, completed, paid off, reopened,
     stopped, quit, quitting, (?:gave|given|giving) (?:up|away), dropped, ditched, abandoned,
-    left, sold, cancel+ed, called off, ended, closed, shut down, deleted, expired, lost, died,
+    (?<!'s )(?<!the )left, sold, cancel+ed, called off, ended, closed, shut down, deleted, expired, lost, died,
     retired, resigned, stepped down, laid off, fired, let go, (?:broke|broken|split) up,
     divorced, separated, engaged, proposed, tied the knot, (?:went|gone|come|came) off,
     (?:took|taken) (?:me|him|her) off, put (?:me|him|her) on, made the switch, made the move,
-    used to .* but, (?:come|came) (?:a?round|to love|to like), (?:is|are) (?:over|gone)"""
+    used to .* but, (?:come|came) (?:a?round|to love|to like), (?:is|are) (?:over|gone|off(?=\W*$))"""
 )
 """Words that report a change of state."""
+
+STOPPED = any_of(
+    """no longer, no more, any ?more, stopped, quit, (?:gave|given) up, dropped, sold, lost, left,
+    off, out, over, gone, done, died, ended, cancel+ed, instead, since, again, back"""
+)
+"""Among changes, those that end or undo something, as against those that only begin something."""
 
 ENDED = re.compile(
     r"\b(?:no longer|stopped(?= \w+ing)|quit|(?:gave|given) up|instead of"
@@ -75,9 +81,9 @@ ADDED = any_of(
 
 UNSURE = any_of(
     """if, whether, might, may(?! \\d)(?<!in may)(?<!\\d may), maybe, perhaps, could, would, should,
-    wish(?:es)?, hop(?:e|es|ing), want(?:s|ed)? to, dream(?:s|t|ed|ing)?, thinking (?:of|about),
+    wish(?:es)?, hop(?:e|es|ing), wants? to, dream(?:s|t|ed|ing)?, thinking (?:of|about),
     thought (?:of|about), consider(?:s|ed|ing), tempted, almost, nearly, someday, one day,
-    suppose, imagine, pretend(?:s|ed)?, joking, kidding, rumou?r"""
+    suppose, imagine, pretend(?:s|ed)?, not .* yet, joking, kidding, rumou?r"""
 )
 """The statement does not assert that anything is so."""
 

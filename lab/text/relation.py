@@ -7,7 +7,8 @@ from enum import Enum
 from itertools import product
 from typing import NamedTuple
 
-from lab.text.claims import Statement, read
+from lab.text.claims import Claim, Statement, read
+from lab.text.clauses import SELF
 from lab.text.replacement import why_replaced
 from lab.text.rivalry import why_rival
 from lab.text.words import terms
@@ -15,8 +16,10 @@ from lab.text.words import terms
 LONGEST_FACT = 600
 """Characters. A longer text says many things, and only a repeat of it can replace it."""
 
-_CLOSE = 0.45
-_CLOSE_WITH_NAME = 0.65  # A name in both texts raises their similarity by itself.
+_NAME_LIFT = 0.35
+"""About the cosine that one name gives two texts that have nothing else in common."""
+_NEAR_COPY = 0.92
+_LINKS = frozenset({"at", "on", "in", "with", "for", "every"})
 _FILLER = frozenset(terms("like love enjoy really still definitely honestly currently got user"))
 
 
@@ -57,12 +60,14 @@ def judge(old_text: str, new_text: str, similarity: float, sure_only: bool = Fal
         for claim in new.claims:
             if reason := why_replaced(old.claims[0], claim):
                 return Verdict(Relation.UPDATE, reason)
+            if similarity >= _NEAR_COPY and _adds_detail(old.claims[0], claim):
+                return Verdict(Relation.UPDATE, "the newer one says the same, with more detail")
     if sure_only:
         return UNRELATED
-    named = old_text.split()[:1] == new_text.split()[:1] and not old_text.startswith(("I", "My"))
-    close = similarity >= (_CLOSE_WITH_NAME if named else _CLOSE)
+    lift = _NAME_LIFT if _share_a_name(old, new) else 0.0
+    closeness = (similarity - lift) / (1 - lift)
     for earlier, later in product(old.claims, new.claims):
-        if reason := why_rival(earlier, later, new.speaker, close):
+        if reason := why_rival(earlier, later, closeness):
             return Verdict(Relation.MAYBE, reason)
     return UNRELATED
 
@@ -74,9 +79,37 @@ def _restates(old: Statement, new: Statement) -> bool:
         return False
     speakers = frozenset(terms(f"{old.speaker} {new.speaker}"))
     return all(
-        (a.subject, a.predicate) == (b.subject, b.predicate)
+        _gist(a) == _gist(b)
         and a.subject
         and a.predicate
         and a.terms ^ b.terms <= _FILLER | speakers
         for a, b in zip(old.claims, new.claims, strict=True)
     )
+
+
+def _gist(claim: Claim) -> tuple[object, ...]:
+    """The same, whatever the order of its phrases of time and place."""
+    phrases: list[list[str]] = [[]]
+    for word in claim.predicate:
+        if word in _LINKS:
+            phrases.append([])
+        phrases[-1].append(word)
+    return claim.subject, phrases[0], sorted(phrases[1:])
+
+
+def _adds_detail(old: Claim, new: Claim) -> bool:
+    size = len(old.predicate)
+    if old.subject != new.subject or not 1 < size < len(new.predicate):
+        return False
+    if old.event or old.passing or new.negated or new.limited or new.passing:
+        return False
+    goes_on = new.predicate[size] in _LINKS or new.predicate[size].istitle()
+    return goes_on and new.predicate[:size] == old.predicate
+
+
+def _share_a_name(old: Statement, new: Statement) -> bool:
+    opening = old.wording[:1]
+    if old.speaker == new.speaker != SELF:
+        return True
+    is_name = bool(old.claims) and (old.claims[0].person or old.wording[1:2] == ("'s",))
+    return is_name and opening != (SELF.lower(),) and opening == new.wording[:1]

@@ -6,8 +6,8 @@ from lab.text.topics import topics_of_values, word_class
 from lab.text.words import STOP_WORDS, stem, terms
 
 _DENIAL = frozenset({"do", "not", "no", "longer"})
-_QUANTITIES = ("number", "clock", "day", "month", "date")
-_PREFERRED = frozenset(map(stem, ("favourite", "favorite", "preferred")))
+_QUANTITIES = ("number", "clock", "month", "date")
+_SPOUSE = ("be", stem("married"), "to")
 _PLACES = (("live", "in"), ("work", "at"))
 
 
@@ -15,13 +15,13 @@ def why_replaced(old: Claim, new: Claim) -> str | None:
     """The reason why `old` cannot hold once `new` does, if there is a sure one."""
     if not old.subject or old.subject != new.subject or not old.predicate:
         return None
-    if old.past or old.limited or new.limited or new.added:
+    if old.event or old.limited or old.passing or new.limited or new.passing or new.added:
         return None
     if _is_ended(old, new):
         return "the newer one says that it is over"
     if old.negated != new.negated:
         return "the newer one says the opposite" if _positive(old) == _positive(new) else None
-    slot = None if old.negated or new.past else differing_slot(old, new)
+    slot = None if old.negated or new.event else differing_slot(old, new)
     if slot and _holds_one_value(old, new, slot):
         return "the newer one gives the same attribute another value"
     return None
@@ -30,7 +30,7 @@ def why_replaced(old: Claim, new: Claim) -> str | None:
 def _is_ended(old: Claim, new: Claim) -> bool:
     if not new.ended or old.ended or old.negated:
         return False
-    held = old.terms - frozenset(terms(" ".join(old.subject))) - frozenset(old.subject)
+    held = old.terms - old.about
     return new.ended <= held and held - new.ended <= word_class("light_verbs")
 
 
@@ -42,10 +42,16 @@ def _holds_one_value(old: Claim, new: Claim, slot: Slot) -> bool:
     kind = slot.kind
     if kind is None:
         return False
-    if slot.frame in _PLACES:
+    if slot.frame in _PLACES or (slot.frame == ("work", "for") and new.supplants):
         is_product = slot.frame == _PLACES[0] and topics_of_values(terms(" ".join(slot.new)))
         return kind in ("name", "region") and not is_product
+    if slot.frame == _SPOUSE:
+        return kind == "name"
+    if kind == "day":  # Most things happen on several days.
+        return new.supplants and slot.frame == ("be",)
     if kind in _QUANTITIES and new.supplants:
+        return True
+    if kind == "number" and _is_amount(slot):
         return True
     if slot.frame == ("be",):
         return _names_one_thing(old, slot, kind)
@@ -53,12 +59,19 @@ def _holds_one_value(old: Claim, new: Claim, slot: Slot) -> bool:
     return kind in _QUANTITIES and len(verbs) == 1 and verbs[0] in word_class("single_verbs")
 
 
+def _is_amount(slot: Slot) -> bool:
+    """A dose, or how many of something one has."""
+    counted = slot.frame == ("have",) and len(slot.rest) == 1 and slot.rest[0].islower()
+    return counted or slot.rest[:1] in (("mg",), ("mcg",))
+
+
 def _names_one_thing(old: Claim, slot: Slot, kind: str) -> bool:
     """For "X is A", then "X is B"."""
     if old.person:
         return kind == "number"  # An age.
+    preferred = not word_class("liking").isdisjoint(old.subject)
     if kind in ("words", "phrase"):
-        return slot.shares_topic and not _PREFERRED.isdisjoint(old.subject)
+        return slot.shares_topic and preferred
     if old.definite:
-        return kind != "day" and word_class("people").isdisjoint(old.subject[:1])
-    return old.subject[-1] in word_class("single_nouns") or not _PREFERRED.isdisjoint(old.subject)
+        return old.subject[-1] not in word_class("people")
+    return preferred or kind in ("clock", "date") or old.subject[-1] in word_class("single_nouns")

@@ -2,74 +2,119 @@
 
 from lab.text.claims import Claim
 from lab.text.slots import Slot, differing_slot, kind_of
-from lab.text.topics import topics_named, topics_of, topics_of_values, word_class
-from lab.text.words import STOP_WORDS, stem
+from lab.text.topics import topics_of, topics_of_values, word_class
+from lab.text.words import STOP_WORDS
+
+# Closeness of meaning, on a scale where unrelated facts lie near 0.1.
+_RELATED = 0.15
+_CLOSE = 0.29
+_VERY_CLOSE = 0.55
+_NAMES = frozenset({"name", "region"})
 
 
-def why_rival(old: Claim, new: Claim, speaker: str, close: bool) -> str | None:
-    """Why `new` may outdate `old`. `close`: the encoder finds the two texts near in meaning."""
-    if new.added:
+def why_rival(old: Claim, new: Claim, closeness: float) -> str | None:
+    """The reason why `new` may outdate `old`, if there is one."""
+    if new.added or (new.passing and not (new.event or old.passing)):
         return None
-    if old.subject == new.subject:
-        slot = differing_slot(old, new)
-        if slot and _same_attribute(old, new, slot):
-            return "both give a value for the same attribute"
-    if not _about_the_same(old, new, tuple(speaker.lower().split())):
+    slot = differing_slot(old, new) if old.subject == new.subject else None
+    if slot and _same_attribute(old, slot, closeness):
+        return "both give a value for the same attribute"
+    if (reports_change(old, new) or old.negated != new.negated) and _linked(old, new, closeness):
+        reason = "the newer one reports a change in the same matter"
+    elif (
+        closeness >= _RELATED
+        and not (old.event or new.event)
+        and _other_choice(old, new, closeness)
+    ):
+        reason = "the newer one names another choice in the same matter"
+    else:
         return None
-    if (new.changed or old.negated != new.negated) and (close or _linked(old, new)):
-        return "the newer one reports a change in the same matter"
-    if _other_choice(old, new):
-        return "the newer one names another choice in the same matter"
-    return None
+    return None if _about_others(old, new) else reason
 
 
-def _same_attribute(old: Claim, new: Claim, slot: Slot) -> bool:
+def reports_change(old: Claim, new: Claim) -> bool:
+    """By a cue word, or as an event that may have ended the old state."""
+    return new.changed or (new.outcome and not old.event)
+
+
+def _same_attribute(old: Claim, slot: Slot, closeness: float) -> bool:
     """The frame says what the value is, or else the values themselves are alike."""
-    typed = any(w not in STOP_WORDS and w not in word_class("open_verbs") for w in slot.frame)
-    kinds = {kind_of(slot.old), kind_of(slot.new)}
-    if slot.shares_topic:
-        return True
-    if slot.frame[-1] in ("be", "was"):
-        alike = len(kinds) == 1 and not kinds & {"words", "phrase"}
-        return old.definite or alike or (not old.person and kinds <= {"name", "region", "code"})
-    if slot.frame[-1] in STOP_WORDS:
-        named = [kind in ("name", "region") for kind in kinds]
-        return typed and (len(slot.frame) > 2 or len(kinds) == 1 or all(named))
-    return len(kinds) == 1 and "phrase" not in kinds and (typed or "words" not in kinds)
+    kinds = {"name" if kind in _NAMES else kind for kind in map(kind_of, (slot.old, slot.new))}
+    telling = [w for w in slot.frame if w not in STOP_WORDS and w not in word_class("open_verbs")]
+    if slot.frame[-1] in ("be", "was") and not old.person:
+        is_attribute = old.definite or old.subject[-1] in word_class("single_nouns")
+        if "phrase" not in kinds and (
+            is_attribute or not word_class("liking").isdisjoint(old.about)
+        ):
+            return True
+    if len(kinds) > 1:
+        return len(telling) > 1 and "phrase" not in kinds
+    if kinds == {"name"} and not telling and slot.frame[-1] in word_class("open_verbs"):
+        return closeness >= _CLOSE  # One can love both a band and a city.
+    if kinds & {"words", "phrase"}:
+        return slot.shares_topic or (bool(telling) and "words" in kinds)
+    return True
 
 
-def _about_the_same(old: Claim, new: Claim, me: tuple[str, ...]) -> bool:
-    """False for two people, and for two things of a kind, such as the east and the west ward."""
-    if old.subject == new.subject or not (old.subject and new.subject):
-        return True
-    if not (old.predicate and new.predicate):
-        return True
-    a, b = _subject_terms(old, me), _subject_terms(new, me)
-    if (a and a <= new.terms) or (b and b <= old.terms):
-        people = word_class("people")
-        return (a ^ b) & people <= old.terms & new.terms
-    if not (a and b):
-        other = old if a else new
-        return not other.person and word_class("people").isdisjoint(a | b)
-    if old.person and new.person:
-        return new.changed and old.predicate[:1] != ("be",) and old.predicate == new.predicate
-    return a.isdisjoint(b) and not topics_named(a).isdisjoint(topics_named(b))
-
-
-def _subject_terms(claim: Claim, me: tuple[str, ...]) -> frozenset[str]:
-    plain = (word for word in claim.subject if word not in (*me, "'s") and word not in STOP_WORDS)
-    return frozenset(word if word in claim.terms else stem(word) for word in plain)
-
-
-def _linked(old: Claim, new: Claim) -> bool:
-    shared = (old.terms & new.terms) - word_class("vague")
-    if old.person and old.subject == new.subject:
-        shared -= frozenset(map(stem, old.subject))
-    return bool(shared) or not topics_of(old.terms).isdisjoint(topics_of(new.terms))
-
-
-def _other_choice(old: Claim, new: Claim) -> bool:
-    if old.past or new.past:
+def _about_others(old: Claim, new: Claim) -> bool:
+    """True for two people, and for two things of a kind, such as the east and the west ward."""
+    if old.subject == new.subject or not (old.predicate and new.predicate):
         return False
+    if not (old.subject and new.subject):
+        return False
+    if old.about & new.about and not (old.about <= new.terms or new.about <= old.terms):
+        return True
+    if _is_stranger(old, new) or _is_stranger(new, old):
+        return not (old.person and new.person and old.about and new.about and _succeeds(old, new))
+    return bool(old.about and new.about) and not reports_change(old, new)
+
+
+def _is_stranger(claim: Claim, other: Claim) -> bool:
+    """Whether the claim is about someone whom the other does not mention."""
+    if claim.person:
+        mentions = other.about & claim.terms or other.specifics & claim.specifics
+        return bool(claim.about) and claim.about.isdisjoint(other.terms) and not mentions
+    names_them = claim.predicate[0] == "be" and kind_of(claim.predicate[1:]) == "name"
+    relatives = claim.about & word_class("people")
+    return (
+        bool(relatives)
+        and claim.about.isdisjoint(other.terms - other.about)
+        and (not names_them and relatives.isdisjoint(other.about))
+    )
+
+
+def _succeeds(old: Claim, new: Claim) -> bool:
+    """As in "Sam leads the team", then "Bo leads the team now"."""
+    return new.changed and old.terms - old.about <= new.terms | word_class("vague")
+
+
+def _linked(old: Claim, new: Claim, closeness: float) -> bool:
+    """The less alike the texts are, the more their words must show."""
+    if old.changed:  # Two reports of change sound alike, whatever they are about.
+        closeness -= _RELATED
+    if closeness >= _CLOSE:
+        return True
+    shared = (old.terms & new.terms) - word_class("vague") - (old.about if old.person else set())
+    topics = topics_of(old.terms)
+    if new.changed and (shared & old.specifics or topics & topics_of_values(new.terms)):
+        return not old.changed or closeness >= _RELATED or bool(shared)
+    return closeness >= _RELATED and bool(shared or topics & topics_of(new.terms))
+
+
+def _other_choice(old: Claim, new: Claim, closeness: float) -> bool:
     only_old, only_new = old.terms - new.terms, new.terms - old.terms
-    return not topics_of_values(only_old).isdisjoint(topics_of_values(only_new))
+    if not topics_of_values(only_old).isdisjoint(topics_of_values(only_new)):
+        return True
+    if closeness < _VERY_CLOSE or not _same_topics(old, new):
+        return False
+    a, b = (
+        {kind_of((term,)) for term in terms}
+        for terms in (only_old & old.specifics, only_new & new.specifics)
+    )
+    return bool(a) and a == b
+
+
+def _same_topics(old: Claim, new: Claim) -> bool:
+    """False for "lives in Turin" and "works in Milan"."""
+    a, b = topics_of(old.terms), topics_of(new.terms)
+    return not (a and b and a.isdisjoint(b))

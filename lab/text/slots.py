@@ -18,6 +18,8 @@ class Slot(NamedTuple):
     """The predicate's words before the slot."""
     old: tuple[str, ...]
     new: tuple[str, ...]
+    rest: tuple[str, ...] = ()
+    """The words that follow a quantity in both."""
 
     @property
     def kind(self) -> str | None:
@@ -42,7 +44,7 @@ def differing_slot(old: Claim, new: Claim) -> Slot | None:
     if not _FINITE.isdisjoint(a[start:] + b[start:]):
         return None  # The main verb is yet to come, so it is the subjects that differ.
     end = _common_length(a[start:][::-1], b[start:][::-1])
-    slot = Slot(a[:start], a[start : len(a) - end], b[start : len(b) - end])
+    slot = Slot(a[:start], a[start : len(a) - end], b[start : len(b) - end], a[len(a) - end :])
     is_quantity = slot.kind in ("number", "clock", "day", "month", "date")
     return slot if is_quantity else Slot(a[:start], a[start:], b[start:])
 

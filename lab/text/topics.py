@@ -43,6 +43,11 @@ def topics_of(terms: Collection[str]) -> frozenset[str]:
     return topics_named(terms) | topics_of_values(terms)
 
 
+def holds_several(topic: str) -> bool:
+    """Whether its values go together, as pets and languages do, rather than replace each other."""
+    return bool(_lexicon()["topics"][topic].get("several"))
+
+
 def is_common_noun(term: str) -> bool:
     """Whether the lexicon knows this stem as an ordinary word, and so not as someone's name."""
     return term in word_class("single_nouns") or bool(topics_named([term]))
