@@ -19,10 +19,11 @@ from lab.models.encoder import set_threads
 from lab.steps.fingerprint import is_users
 from lab.steps.function import FunctionStep
 
-MOST_WORKERS = 8
+MOST_WORKERS = 4
 """Without `workers=`. Each holds its own copy of the models."""
 _WORTH_STARTING = 6.0  # Seconds that workers must be expected to save.
-_WARM_UP = 2.0  # Seconds of the first task that may have gone into loading models.
+_WAITING = 0.1  # A task that computes for less than this share of its time is waiting.
+_WARM_UP = 1.5  # Seconds of the first task that may have gone into loading models.
 _IDLE = 30  # Seconds after which a worker leaves, should this process be killed.
 
 
@@ -44,19 +45,21 @@ class Workers:
                     yield from spread(self._submit, chain([task], tasks), 2 * (self._count or 1))
                     return
                 self._count = 1
-            wall, cpu = time.perf_counter(), time.process_time()
+            wall, cpu = time.perf_counter(), time.thread_time()
             done = task()
-            self._decide(task.left, time.perf_counter() - wall, time.process_time() - cpu)
+            wall, cpu = time.perf_counter() - wall, time.thread_time() - cpu
+            # The encoder has its own threads, so workers can only share out what this one did.
+            waited = not done.usage["embedded"] and cpu < wall * _WAITING
+            self._decide(task.left, wall if waited or done.usage["calls"] else cpu)
             yield task, done
 
-    def _decide(self, left: int, wall: float, cpu: float) -> None:
-        """Work that keeps the cores busy already, as the encoder does, gains nothing."""
-        steady, self._warm = wall - (0 if self._warm else _WARM_UP), True
-        if self._count is None and left * steady > _WORTH_STARTING:
+    def _decide(self, left: int, seconds: float) -> None:
+        ahead, self._warm = left * (seconds - (0 if self._warm else _WARM_UP)), True
+        if self._count is None and ahead > _WORTH_STARTING:
             import loky
 
             count = min(loky.cpu_count(), left, MOST_WORKERS)
-            if left * steady * (1 - max(cpu / wall, 1) / count) > _WORTH_STARTING:
+            if ahead * (1 - 1 / count) > _WORTH_STARTING:
                 self._count = count
 
     def _start(self, task: Task) -> bool:

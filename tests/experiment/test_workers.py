@@ -70,10 +70,10 @@ def test_a_step_that_cannot_be_sent_runs_here():
 
 
 @pytest.mark.parametrize(
-    ("wall", "cpu", "expected"), [(0.3, 0.3, None), (5, 19, None), (5, 5, 4), (5, 0.1, 4)]
+    ("left", "seconds", "expected"), [(9, 2, None), (1, 100, None), (3, 10, 3), (500, 2, 4)]
 )
-def test_workers_start_only_for_long_work_that_leaves_cores_idle(wall, cpu, expected, monkeypatch):
-    monkeypatch.setattr("loky.cpu_count", lambda: 4)
+def test_workers_start_only_when_enough_work_lies_ahead(left, seconds, expected, monkeypatch):
+    monkeypatch.setattr("loky.cpu_count", lambda: 16)
     workers = Workers()
-    workers._decide(9, wall, cpu)
+    workers._decide(left, seconds)
     assert workers._count == expected
