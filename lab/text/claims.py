@@ -220,9 +220,13 @@ def _is_past(predicate: str) -> bool:
 
 
 def _has_outcome(predicate: str) -> bool:
-    """In "was hired" and "has been painting", the verb that counts is the last."""
-    verbs = re.match(r"((?:(?:ha[sd]|have|was|were|been|not|did) )*)(\w+)", predicate)
-    if not verbs or stem(verbs[2]) in word_class("activities"):
+    """In "has been painting", the verb that counts is the last. "Was written" tells an origin."""
+    verbs = re.match(r"((?:(?:ha[sd]|have|been|not|did) )*)(\w+)", predicate)
+    if (
+        not verbs
+        or verbs[2] in ("was", "were", "had")
+        or stem(verbs[2]) in word_class("activities")
+    ):
         return False
     return _is_past(verbs[2]) or bool(_PERFECT.match(predicate))
 
