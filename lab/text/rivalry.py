@@ -16,7 +16,7 @@ def why_rival(old: Claim, new: Claim, closeness: float) -> str | None:
     """The reason why `new` may outdate `old`, if there is one."""
     if new.added or (new.passing and not (new.event or old.passing)):
         return None
-    slot = differing_slot(old, new) if old.subject == new.subject else None
+    slot = differing_slot(old, new) if old.subject and old.subject == new.subject else None
     if slot and _same_attribute(old, slot, closeness):
         return "both give a value for the same attribute"
     if (reports_change(old, new) or old.negated != new.negated) and _linked(old, new, closeness):
