@@ -1,0 +1,53 @@
+"""`lab import`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lab.errors import InputError
+
+commands = typer.Typer()
+
+
+@commands.command("import")
+def import_(
+    source: Annotated[Path, typer.Argument(help="TeleMem's FAISS folder, or Extremis's home.")],
+    to: Annotated[
+        Path | None, typer.Option(help="The new store's folder. Default: that API's own.")
+    ] = None,
+    config: Annotated[
+        Path | None, typer.Option(help="A TeleMem config, whose embedder the new store will use.")
+    ] = None,
+) -> None:
+    """Copy a store that the real TeleMem or Extremis wrote. The source is left unchanged."""
+    from lab.extremis import importer as extremis
+    from lab.telemem import importer as telemem
+
+    source = source.expanduser()
+    if not source.exists():
+        raise InputError(f"{source} does not exist. Check the path.")
+    if docstores := telemem.docstores(source):
+        _from_telemem(docstores, to, config)
+    elif source.suffix == ".db" or (source / "local.db").exists():
+        if config:
+            raise InputError("--config is for TeleMem. Extremis reads its EXTREMIS_ variables.")
+        typer.echo(f"Imported {extremis.import_store(source, to):,} memories from Extremis.")
+    else:
+        raise InputError(
+            f"{source} holds neither TeleMem's NAME.faiss with NAME.json nor Extremis's local.db. "
+            "Qdrant's files and an old NAME.pkl hold pickles, which lab never loads; a current "
+            "TeleMem turns NAME.pkl into NAME.json when it opens the store."
+        )
+
+
+def _from_telemem(docstores: list[Path], to: Path | None, config: Path | None) -> None:
+    from lab.telemem import TeleMemoryConfig, load_config
+    from lab.telemem.importer import import_store
+
+    settings = load_config(config) if config else TeleMemoryConfig()
+    for docstore in docstores:
+        store, count, shared = import_store(docstore, to, settings)
+        typer.echo(f"Imported {count:,} memories from {docstore} into {store}.")
+        if shared:
+            typer.echo(f"{shared:,} of them are events that every user sees, as in the source.")

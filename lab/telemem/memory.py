@@ -1,0 +1,349 @@
+"""TeleMem's `Memory`. It translates arguments and results, and the engine does the work."""
+
+import logging
+import os
+import weakref
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Real
+from typing import TYPE_CHECKING, Any, Self
+
+from lab.clock import Clock, When, system_clock
+from lab.engine import Engine, resolve_ranker
+from lab.engine.checks import checked_limit, checked_metadata
+from lab.errors import InputError
+from lab.models.encoder import Encoder, load_encoder
+from lab.records import EVERYTHING, Memory, Scope, Within
+from lab.telemem import backends, results, scopes
+from lab.telemem.config import TeleMemoryConfig, checked_config
+from lab.telemem.errors import Mem0ValidationError
+from lab.telemem.messages import as_list, expiry, read_dialogue, template
+from lab.telemem.mirror import Mirror, refuse_foreign
+from lab.telemem.pending import Job, Pending
+from lab.telemem.results import Result
+from lab.telemem.scopes import EVENTS, Request
+from lab.telemem.writer import Writer
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+PROCEDURAL = "procedural_memory"
+DEFAULT_THRESHOLD = 0.1
+_UNSET: Any = object()
+
+Ids = str | Sequence[str] | None
+Metadata = Mapping[str, Any] | None
+Results = dict[str, list[Result]]
+
+log = logging.getLogger(__name__)
+
+
+class TeleMemory:
+    """Threads may share one, and processes its folder.
+
+    `ranker` is a ranker's name or a pipeline from an experiment. `encoder` overrides the config's.
+    """
+
+    def __init__(
+        self,
+        config: TeleMemoryConfig | Mapping[str, Any] | None = None,
+        *,
+        ranker: Any = None,
+        encoder: Encoder | str | None = None,
+        clock: Clock = system_clock,
+    ) -> None:
+        self.config = checked_config({} if config is None else config)
+        self.llm = backends.open_llm(self.config.llm)
+        self.reranker = backends.Reranker(self.config.reranker) if self.config.reranker else None
+        model = load_encoder(encoder) if encoder else backends.open_encoder(self.config.embedder)
+        self._ranker = resolve_ranker(ranker, model)
+        location = backends.locate(self.config)
+        refuse_foreign(location)
+        self.path = location.file("sqlite")
+        self.engine = Engine(self.path, encoder=model, clock=clock)
+        self._pending = Pending(self.engine)
+        self._mirror = Mirror(self.engine, location)
+        self._at_exit = weakref.finalize(self, self._mirror.sync_if_written)
+        if waiting := len(self._pending.jobs()):
+            log.warning("%d turns in %s await extraction: call retry().", waiting, self.path)
+
+    @classmethod
+    def from_config(cls, config_dict: Mapping[str, Any], **options: Any) -> Self:
+        return cls(config_dict, **options)
+
+    @property
+    def buffer_size(self) -> int:
+        return self.config.buffer_size
+
+    @property
+    def similarity_threshold(self) -> float:
+        return self.config.similarity_threshold
+
+    def add(
+        self,
+        messages: Any,
+        *,
+        user_id: Ids = None,
+        agent_id: str | None = None,
+        run_id: str | None = None,
+        metadata: Metadata = None,
+        infer: bool = True,
+        memory_type: str | None = None,
+        prompt: str | None = None,
+        batch: bool = False,
+        timestamp: When | None = None,
+    ) -> Results:
+        """Remembers the facts in a dialogue's last exchange, or with `infer=False` each message."""
+        if batch:
+            return self.add_batch(
+                messages,
+                user_id=user_id,
+                agent_id=agent_id,
+                run_id=run_id,
+                metadata=metadata,
+                infer=infer,
+                memory_type=memory_type,
+                prompt=prompt,
+                timestamp=timestamp,
+            )
+        messages = as_list(messages)
+        if user_id is None and agent_id is None and run_id is None:
+            problem = "At least one of user_id, agent_id and run_id is required."
+            raise Mem0ValidationError(problem, "VALIDATION_001")
+        if memory_type not in (None, PROCEDURAL):
+            problem = f"memory_type={memory_type!r} is unknown. Give {PROCEDURAL!r}, or none."
+            raise Mem0ValidationError(problem, "VALIDATION_002")
+        user = "".join(scopes.characters(scopes.checked_id(user_id, "user_id") or None))
+        shared = replace(
+            template(metadata, timestamp), scope=scopes.profile(user, agent_id, run_id)
+        )
+        if memory_type:
+            shared = replace(shared, metadata={**shared.metadata, "memory_type": PROCEDURAL})
+        dialogue = read_dialogue(messages, shared, tool_calls=bool(memory_type))
+        job = Job(tuple(dialogue), user, prompt, procedural=bool(memory_type))
+        return self._store([job], infer or job.procedural)
+
+    def add_batch(
+        self,
+        messages: Any,
+        *,
+        user_id: Ids = None,
+        agent_id: str | None = None,
+        run_id: str | None = None,
+        metadata: Metadata = None,
+        infer: bool = True,
+        memory_type: str | None = None,
+        prompt: str | None = None,
+        timestamp: When | None = None,
+    ) -> Results:
+        """Writes each dialogue to the profile of each listed character, and to their events."""
+        if memory_type is not None:
+            problem = f"add_batch takes no memory_type. Use add(..., memory_type={PROCEDURAL!r})."
+            raise Mem0ValidationError(problem, "VALIDATION_002")
+        users = scopes.characters(user_id)
+        targets = [scopes.profile(user, agent_id, run_id) for user in users]
+        targets.append(scopes.profile("", agent_id, run_id, audience=users))
+        shared, only_user = template(metadata, timestamp), users[0] if len(users) == 1 else ""
+        jobs = [
+            Job(tuple(replace(message, scope=scope) for message in dialogue), only_user, prompt)
+            for dialogue in (read_dialogue(each, shared) for each in as_list(messages))
+            for scope in targets
+        ]
+        stored = self._store(jobs, infer)
+        self._mirror.sync_when_grown(len(stored["results"]))
+        return stored
+
+    def _store(self, jobs: list[Job], infer: bool) -> Results:
+        jobs = [job for job in jobs if job.dialogue]
+        if not infer:
+            now = self.engine.clock()
+            raw = self.engine.add(message for job in jobs for message in job.dated(now).dialogue)
+            return {"results": [results.written(memory) for memory in raw]}
+        if self.llm is None and any(job.prompt is not None for job in jobs):
+            raise InputError(
+                "A prompt needs a language model to read it. Add an llm section to the config, "
+                "set OPENAI_API_KEY or OPENAI_BASE_URL, or leave prompt out."
+            )
+        writer = Writer(self.engine, self.llm, self.config)
+        return {"results": writer.write(self._pending.resumed(jobs))}
+
+    def pending(self) -> list[Result]:
+        """The turns on which a model failed, or on which one is working now."""
+        return [results.record(replace(job.raw, id=job.stand_in)) for job in self._pending.jobs()]
+
+    def retry(self) -> Results:
+        """Extracts the pending turns. Each is stored once, however many callers try."""
+        return {"results": Writer(self.engine, self.llm, self.config).write(self._pending.jobs())}
+
+    def search(
+        self,
+        query: str,
+        *,
+        user_id: Ids = None,
+        agent_id: str | None = None,
+        run_id: str | None = None,
+        limit: int = 100,
+        filters: Metadata = None,
+        threshold: float | None = None,
+        rerank: bool = True,
+        top_k: int | None = None,
+        as_of: When | None = None,
+    ) -> Results:
+        """The best matches in the characters' profiles and the events that they may see."""
+        if threshold is not None and not (isinstance(threshold, Real) and 0 <= threshold <= 1):
+            raise InputError(f"threshold={threshold!r} must be a cosine similarity from 0 to 1.")
+        request = Request.read((user_id, agent_id, run_id), filters)
+        limit = checked_limit(limit if top_k is None else top_k)
+        reranker = self.reranker if rerank else None
+        hits = self.engine.search(
+            query,
+            request.searched(),
+            limit=reranker.pool(limit) if reranker else limit,
+            ranker=self._ranker,
+            where=request.where,
+            as_of=as_of,
+            min_similarity=DEFAULT_THRESHOLD if threshold is None else threshold,
+            keep_keyword_hits=threshold is None,
+        )
+        if reranker is None:
+            return {"results": [results.found(hit) for hit in hits]}
+        reread = reranker.rerank(query, hits, limit)
+        return {"results": [results.found(hit) | {"rerank_score": score} for hit, score in reread]}
+
+    def get(self, memory_id: str) -> Result | None:
+        memory = self.engine.get(memory_id)
+        return results.record(memory) | {"score": None} if memory else None
+
+    def get_all(
+        self,
+        *,
+        user_id: Ids = None,
+        agent_id: str | None = None,
+        run_id: str | None = None,
+        filters: Metadata = None,
+        top_k: int = 20,
+        limit: int | None = None,
+        show_expired: bool = False,
+        as_of: When | None = None,
+    ) -> Results:
+        """The memories that have these ids, oldest first. "events" is not added."""
+        request = self._owners((user_id, agent_id, run_id), filters, "get_all", "frame()")
+        memories = self.engine.select(
+            request.owned(),
+            where=request.where,
+            as_of=as_of,
+            expired=show_expired,
+            limit=checked_limit(top_k if limit is None else limit),
+        )
+        return {"results": [results.record(memory) for memory in memories]}
+
+    def _owners(self, ids: Sequence[Any], filters: Metadata, call: str, instead: str) -> Request:
+        request = Request.read(ids, filters)
+        named = [*request.users, *request.agents, *request.runs]
+        if not (named or request.filtered_ids):
+            raise InputError(
+                f"{call} needs a user_id, agent_id or run_id. For the whole store, use {instead}."
+            )
+        spaced = [name for name in named if len(name.split()) > 1]
+        if spaced and not self.engine.scopes(request.owned()):
+            raise InputError(f"The id {spaced[0]!r} holds whitespace, and no memory has it.")
+        return request
+
+    def update(
+        self,
+        memory_id: str,
+        text: str | None = None,
+        metadata: Metadata = None,
+        expiration_date: Any = _UNSET,
+        data: str | None = None,
+    ) -> dict[str, str]:
+        """`metadata` is merged in, and cannot move a memory. `data` is the old name of `text`."""
+        text = data if text is None else text
+        if text is None and metadata is None and expiration_date is _UNSET:
+            raise InputError("update needs a text, metadata or an expiration_date.")
+        given = {k: v for k, v in checked_metadata(metadata).items() if k not in scopes.ID_NAMES}
+        if expiration_date is not _UNSET:
+            given["expiration_date"] = expiration_date
+        edit = template(given, None)
+        fields: dict[str, Any] = {} if text is None else {"text": text}
+        fields |= {name: value for name in ("role", "session") if (value := getattr(edit, name))}
+        if "expiration_date" in given:
+            fields["expires_at"] = expiry(given["expiration_date"])
+        with self.engine.transaction():
+            old = self._released(memory_id)
+            self.engine.update(old.id, metadata={**old.metadata, **edit.metadata}, **fields)
+        return {"message": "Memory updated successfully!"}
+
+    def delete(self, memory_id: str) -> dict[str, str]:
+        """The text stays in the memory's history. `delete_all` erases that too."""
+        with self.engine.transaction():
+            self.engine.delete(self._released(memory_id).id)
+        return {"message": "Memory deleted successfully!"}
+
+    def _released(self, memory_id: str) -> Memory:
+        if (memory := self.engine.get(memory_id)) is None:
+            raise InputError(f"Memory with id {memory_id!r} not found. Take ids from a search.")
+        self._pending.release(memory)
+        return memory
+
+    def delete_all(
+        self, user_id: str | None = None, agent_id: str | None = None, run_id: str | None = None
+    ) -> dict[str, str]:
+        """Erases what has all these ids, and the events of each batch that listed the user."""
+        request = self._owners((user_id, agent_id, run_id), None, "delete_all", "reset()")
+        with self._mirror.removed():
+            events = self.engine.scopes(request._replace(users=[EVENTS]).owned())
+            theirs: list[Scope | Within] = [s for s in events if {*s.audience} & {*request.users}]
+            self.engine.erase(request.owned() + theirs)
+        return {"message": "Memories deleted successfully!"}
+
+    def reset(self) -> None:
+        with self._mirror.removed():
+            self.engine.erase(EVERYTHING)
+
+    def history(self, memory_id: str) -> list[Result]:
+        return results.history_rows(self.engine.history(memory_id), self.engine.get(memory_id))
+
+    def frame(self, retired: bool = False) -> "pd.DataFrame":
+        """The whole store as a table. `retired` adds superseded and expired memories."""
+        return self.engine.frame(retired=retired)
+
+    def add_mm(
+        self,
+        video_path: str | os.PathLike[str],
+        output_dir: str | os.PathLike[str],
+        clip_secs: float | None = None,
+        emb_dim: int | None = None,
+        subtitle_path: str | os.PathLike[str] | None = None,
+    ) -> dict[str, Any]:
+        """Remembers a video's clips in `output_dir`."""
+        from lab.telemem import video
+
+        return video.add_mm(self, video_path, output_dir, clip_secs, emb_dim, subtitle_path)
+
+    def search_mm(
+        self, question: str, output_dir: str | os.PathLike[str], max_iterations: int = 15
+    ) -> list[dict[str, Any]]:
+        """Answers a question about the videos in `output_dir`, and gives the whole chat."""
+        from lab.telemem import video
+
+        return video.search_mm(self, question, output_dir, max_iterations)
+
+    def flush(self) -> None:
+        """Brings the FAISS and JSON files up to date. Every write is durable without it."""
+        self._mirror.sync()
+
+    def close(self) -> None:
+        if self._at_exit.detach():
+            try:
+                self.flush()
+            finally:
+                self.engine.close()
+                if self.llm:
+                    self.llm.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
