@@ -64,7 +64,7 @@ def graph(
 ) -> Plot:
     """Entities, and a labelled arrow for each row of `relationships`."""
     require(relationships, source, target, label)
-    arrows = relationships.groupby([source, target], sort=False)[label].agg(", ".join)
+    arrows = relationships.groupby([source, target], sort=False)[label].unique().map(", ".join)
     links = nx.Graph(list(arrows.index))
     check_limit("The number of entities", len(links), GRAPH_ENTITIES, "Draw a part of the graph.")
     places = _layout(links)

@@ -62,7 +62,8 @@ def notes(run: Run, datasets: Collection[str]) -> Iterator[str]:
     other = counts[(counts["n_x"] != counts["n_y"]) & counts["dataset"].isin(list(datasets))]
     for row in other.drop_duplicates(["dataset", "metric", "n_x"]).to_dict("records"):
         yield f"{row['metric']} applies to n = {row['n_x']:,} questions of {row['dataset']}."
-    yield "In brackets: the 95% interval, from resampling conversations."
+    several = any(run.record["datasets"][name]["conversations"] > 1 for name in datasets)
+    yield f"In brackets: the 95% interval{', from resampling conversations' * several}."
     if len(run.pipelines) > 1:
         yield f"* differs from {run.baseline}: paired test, Holm's correction, p < {SIGNIFICANCE}."
     yield from run.record["notes"]

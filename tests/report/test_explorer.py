@@ -44,7 +44,7 @@ def test_a_reopened_report_can_be_explored(sweep_report, tmp_path):
     sweep_report.save(tmp_path)
     explorer = lab.Report.open(tmp_path).explore()
     assert explorer.view.value.count("<h4>") == 6
-    assert "Where does Nadia live now?" in shown(explorer)
+    assert sweep_report.questions["question"][0] in shown(explorer)
 
 
 def test_awkward_text_stays_text():

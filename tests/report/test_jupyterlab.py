@@ -11,6 +11,7 @@ import nbformat
 import pytest
 from playwright.sync_api import expect
 
+import lab
 from tests.report.cases import AWKWARD
 
 pytestmark = pytest.mark.slow
@@ -19,7 +20,7 @@ PATIENCE_MS = 120_000
 SAMPLE = """
 import lab
 report = lab.compare(["cosine", "bm25", "default"], "sample", workers=1)
-display(report, report.hits("Whom has Nadia employed?", "default", k=4), report.plot())
+display(report, report.hits(0, "default", k=4), report.plot())
 report.explore()
 """
 AWKWARD_DATA = """
@@ -92,8 +93,8 @@ def test_the_explorer_answers_picked_and_typed_questions(run_cell):
     expect(explorer.locator("h3")).to_have_text("Who adopted a greyhound?")
     expect(explorer.locator("summary").first).to_contain_text("greyhound")
 
-    output.get_by_label("Question", exact=True).select_option(label="q12: Whom has Nadia employed?")
-    expect(explorer.locator("h3")).to_have_text("Whom has Nadia employed?")
+    output.get_by_label("Question", exact=True).select_option(index=11)
+    expect(explorer.locator("h3")).to_have_text(lab.load("sample").questions["question"][11])
     expect(explorer.locator(".lost").first).to_contain_text(", by ")
     hit = explorer.locator("section").last.locator(".evidence").first
     hit.locator("summary").click()
