@@ -30,16 +30,18 @@ def size() -> None:
 @_cache.command()
 def clear(
     parts: Annotated[
-        list[str] | None, typer.Argument(help="Default: all but the LLM replies, which cost money.")
+        list[str] | None, typer.Argument(help="Default: all but LLM replies and captions.")
     ] = None,
-    everything: Annotated[bool, typer.Option("--all", help="The LLM replies too.")] = False,
+    everything: Annotated[
+        bool, typer.Option("--all", help="LLM replies and captions too.")
+    ] = False,
 ) -> None:
     """Remove cached work. Runs, stores and datasets are not touched."""
-    from lab.experiment.cache import REPLIES, cache_sizes, clear_cache
+    from lab.experiment.cache import PAID_FOR, cache_sizes, clear_cache
 
     present = cache_sizes()["part"].tolist()
-    names = parts or [name for name in present if everything or name != REPLIES]
+    names = parts or [name for name in present if everything or name not in PAID_FOR]
     clear_cache(names)
     print(f"Cleared: {', '.join(names) or 'nothing'}.")
-    if REPLIES in present and REPLIES not in names:
-        print("The LLM replies were kept. --all clears them too.")
+    if kept := PAID_FOR.intersection(present).difference(names):
+        print(f"The models' {' and '.join(sorted(kept))} were kept. --all clears them too.")

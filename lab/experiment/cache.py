@@ -15,8 +15,8 @@ from lab.errors import unknown
 from lab.files import replacing
 from lab.home import lab_home
 
-REPLIES = "replies"
-"""The part that holds LLM replies."""
+PAID_FOR = {"replies", "captions"}
+"""The parts that hold what language and vision models said."""
 _FORMAT = b"lab-cache-1"
 _READERS = 4
 

@@ -55,7 +55,7 @@ def seen_note(pipeline: Step, data: Dataset) -> str:
     scored, seen = set(data.questions["conversation_id"]), set()
     for steps in learners(pipeline):
         fitted_on: Any = getattr(steps[-1], "fitted_on", {})
-        for name in {data.name, data.card.name}:
+        for name in {data.name, data.card.name, data.card.format}:  # Also when loaded by path.
             seen |= scored.intersection(fitted_on.get(name, ()))
     return f"fitted on {len(seen)} of these {len(scored)} conversations" if seen else ""
 

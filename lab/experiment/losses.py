@@ -25,7 +25,7 @@ def evidence_fates(trace: Trace, outcome: Outcome) -> list[list[Fate]]:
     """For each question, the fate of each turn or video span of its evidence."""
     if "hits" not in trace.tables or "memories" not in trace.tables:
         return [[] for _ in outcome.evidence]
-    turns = set(trace.tables["turns"]["turn_id"].tolist())
+    turns = set(outcome.tables["turns"]["turn_id"].tolist())
     wanted = {p for p in chain.from_iterable(outcome.evidence) if p in turns or parse_span(p)}
     lost = _lost_before_ranking([s for s in trace.stages if s.gives == "memories"], wanted)
     rankings = _rankings(trace, outcome)

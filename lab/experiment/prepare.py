@@ -90,7 +90,8 @@ def _tables(variants: dict[str, Variant], data: Dataset) -> Iterator[set[str]]:
         try:
             tables = check_chain(variant.pipeline, given)
             if not ({"hits", "memories"} <= tables or "answers" in tables):
-                raise InputError("It ends without ranked memories. Add a ranker, such as Rank().")
+                fix = "Begin with Ingest()" if "hits" in tables else "Add a ranker, such as Rank()"
+                raise InputError(f"It ends without ranked memories. {fix}.")
             yield tables
         except InputError as error:
             problems.append(f"Pipeline {variant.family!r} on {data.name}: {error}")

@@ -91,7 +91,8 @@ class Spec(BaseModel):
 
     def recorded(self, datasets: list[Any]) -> dict[str, Any]:
         """As plain data, without keys."""
-        return dict(to_spec({**dict(self), "datasets": datasets}))
+        pipelines = {name: to_spec(entry) for name, entry in self.pipelines.items()}
+        return dict(to_spec({**dict(self), "datasets": datasets}), pipelines=pipelines)
 
 
 def parse_spec(settings: Mapping[Any, Any], where: str = "The experiment") -> Spec:

@@ -72,7 +72,8 @@ class Scoring(Task):
     def work(self, tracer: Tracer, plan: Plan) -> Result:
         trace = tracer.trace(plan)
         questions = self.conversation.questions.reset_index(drop=True)
-        outcome = Outcome(questions, trace.tables, tracer.context, self.judge)
+        tables = trace.tables | {"turns": self.conversation.turns}  # Even if a step dropped some.
+        outcome = Outcome(questions, tables, tracer.context, self.judge)
         return evaluate(trace, outcome, self.metrics)
 
 

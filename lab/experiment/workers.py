@@ -142,16 +142,11 @@ def _users_modules(task: Task) -> set[str]:
         Path(getattr(sys.modules.get(name), "__file__", None) or "notebook").resolve().parent
         for name in filter(is_users, homes)
     }
-    files = {
-        name: getattr(module, "__dict__", {}).get("__file__")
-        for name, module in list(sys.modules.items())
-    }
-    return {
-        name
-        for name, file in files.items()
-        if folders
-        and str(file).endswith(".py")
-        and is_users(name)
-        and name == sys.modules[name].__name__
-        if not folders.isdisjoint(Path(file).resolve().parents)
-    }
+    return {name for name in list(sys.modules) if folders and _lies_in(name, folders)}
+
+
+def _lies_in(name: str, folders: set[Path]) -> bool:
+    module = getattr(sys.modules[name], "__dict__", {})
+    file = str(module.get("__file__"))
+    is_source = file.endswith(".py") and module.get("__name__") == name and is_users(name)
+    return is_source and not folders.isdisjoint(Path(file).resolve().parents)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 Tables = Mapping[str, pd.DataFrame]
 """One conversation's tables, by name: turns, questions, memories, hits, answers, ..."""
 
-SECRET = re.compile(r"(^|_)(api_?key|secret|password|token)$", re.IGNORECASE)
+SECRET = re.compile(r"(api_?key|secret|password|(^|access_|auth_|hf_)token)$", re.IGNORECASE)
 """Parameters with such names are never shown or recorded."""
 
 

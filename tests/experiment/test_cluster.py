@@ -15,6 +15,8 @@ from lab.errors import InputError
 from lab.experiment import cluster as cluster_module
 from lab.steps import BM25, Ingest
 from tests.experiment.talks import rankings, run
+from tests.scripted_server import ScriptedServer
+from tests.video.making import colour_captions, stripes
 
 distributed = pytest.importorskip("distributed")
 pytestmark = pytest.mark.slow
@@ -98,6 +100,28 @@ def test_code_and_files_travel_with_the_task(cluster, tmp_path, monkeypatch):
     steps = ["Ingest", {"only_here:listed": {"wanted": wanted, "original": str(wanted)}}, "BM25"]
     result = run({"p": steps}, how={"scheduler": cluster[0]})
     assert result.summary.loc[0, ["error", "recall@1"]].tolist() == ["", 0.5]
+
+
+def test_videos_and_subtitles_travel_too(cluster, tmp_path):
+    (folder := tmp_path / "films").mkdir()
+    stripes(folder / "flag.mp4", 2, "red", "blue")
+    (folder / "flag.srt").write_text("1\n00:00:02,500 --> 00:00:03,500\nA whistle blows\n")
+    (folder / "videos.csv").write_text("path\nflag.mp4\n")
+    asked = "question,video_id,start,end\nred,flag,0,2\nwhistle,flag,2,4\n"
+    (folder / "questions.csv").write_text(asked)
+    home = str(folder)
+
+    @lab.step
+    def a_copy(memories, videos):
+        assert home not in videos["path"][0] + videos["subtitles"][0]
+        return memories
+
+    with ScriptedServer(colour_captions) as server:
+        pipeline = lab.Adaptive() >> lab.Caption(llm=server.config()) >> a_copy >> BM25()
+        result = run({"p": pipeline}, folder, None, how={"scheduler": cluster[0]})
+    assert result.metrics[0] == "moment_recall@1"
+    assert result.summary.loc[0, ["error", "moment_recall@1"]].tolist() == ["", 1]
+    assert result.evidence["rank"].tolist() == [1, 1]
 
 
 def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 from lab.experiment import Run, dry_run, make_spec
+from lab.experiment.cache import cache_sizes
 from lab.models.llm import LLMConfig
 from lab.steps import BM25, Ingest, Step
 from tests.experiment.talks import run, score, talks, write_talks
@@ -54,6 +55,7 @@ def test_the_cap_stops_a_run_cleanly_and_no_reply_is_paid_twice():
         assert 0 < len(server.chats) < 12
         assert score(run(reworded(server)), "llm") == 0.75
         assert len(server.chats) == 12
+    assert cache_sizes().set_index("part")["files"]["replies"] == 12
 
 
 def test_a_models_failure_is_not_scored_or_cached_and_its_key_is_not_written(tmp_path, lab_home):

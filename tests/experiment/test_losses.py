@@ -64,3 +64,10 @@ def test_a_labelled_span_is_found_by_a_span_whose_middle_it_holds():
     data = replace(data, questions=data.questions.assign(evidence=spans))
     fates = run({"p": Ingest() >> filmed >> BM25()}, data).evidence
     assert (fates["rank"][0], fates["stage"][1]) == (1, "never stored")
+
+
+def test_turns_that_a_step_drops_still_count_as_missed():
+    first_session = lab.step(lambda turns: turns[:2], gives="turns")
+    result = run({"p": first_session >> Ingest() >> BM25()}, talks(1), ["session_recall@5"])
+    assert result.summary["session_recall@5"][0] == 0.5
+    assert result.misses()["stage"].tolist() == ["never stored"] * 2
