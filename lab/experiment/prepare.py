@@ -138,9 +138,9 @@ def _default_metrics(offers: Offers, spec: Spec) -> list[Metric]:
     usual = sorted(families().values(), key=lambda family: family.name not in _LEADING)
     names = [name for family in usual for name in family.defaults]
     names += [family.example for family in usual if family.judged and spec.judge]
-    if _applies(parse_metric("stale_fact"), offers):
-        names += _FOR_CHANGING_FACTS
-    return [m for m in _parsed(names) if _applies(m, offers)] or _parsed(_FOR_ANSWERS_ONLY)
+    changing = _applies(parse_metric("stale_fact"), offers)
+    without_evidence = _FOR_CHANGING_FACTS if changing else _FOR_ANSWERS_ONLY
+    return [m for m in _parsed(names) if _applies(m, offers)] or _parsed(without_evidence)
 
 
 def _check_metric(metric: Metric, offers: Offers, spec: Spec) -> None:
