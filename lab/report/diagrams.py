@@ -85,7 +85,7 @@ def graph(
             continue
         arrow = {"arrowstyle": "-|>", "color": MUTED}
         clipped = {"patchA": nodes[start].get_bbox_patch(), "patchB": nodes[end].get_bbox_patch()}
-        ax.annotate("", b, a, arrowprops=arrow | clipped, zorder=5)
+        ax.annotate("", tuple(b), tuple(a), arrowprops=arrow | clipped, zorder=5)
         # The labels of two opposite arrows are stacked.
         lift = 0 if (end, start) not in arrows.index else 7 if b[1] > a[1] else -7
         _tag(ax, text, (a + b) / 2, lift)

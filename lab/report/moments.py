@@ -14,7 +14,7 @@ HITS = 3
 
 def moments(run: Run, dataset: str, metric: str) -> dict[str, Any] | None:
     """The best pipeline's hits for some questions, spread from its worst to its best."""
-    videos = pd.DataFrame(run.record["datasets"][dataset].get("videos", []))
+    videos = pd.DataFrame(run.record["datasets"][dataset]["videos"])
     ranked = results.best_first(results.standings(run, dataset, metric), metric)
     ranked = ranked.dropna(subset=metric)
     if videos.empty or ranked.empty:

@@ -28,10 +28,11 @@ def comparison(
     require(table, value, by)
     fig = figure(_width_beside(table[by]), 1.0 + 0.3 * len(table))
     ax = fig.subplots()
+    if _has_interval(table):
+        ax.hlines(range(len(table)), table["low"], table["high"], color=colour(0), alpha=0.55)
+    ax.plot(table[value], range(len(table)), linestyle="", **look(0))
+    margin = ax.get_yaxis_transform()
     for place, row in enumerate(table.to_dict("records")):
-        ax.plot([row.get("low"), row.get("high")], [place, place], color=colour(0), alpha=0.55)
-        ax.plot([row[value]], [place], **look(0))
-        margin = ax.get_yaxis_transform()
         ax.text(1.02, place, score(row, value), transform=margin, va="center", color=MUTED)
     ax.set_yticks(range(len(table)), _labels(table[by]))
     ax.set(ylim=(len(table) - 0.4, -0.6), xlabel=value, title=title)

@@ -68,7 +68,7 @@ def typed(query: str) -> pd.DataFrame:
     if not query.strip():
         raise InputError("The query is empty. Give some words to look for.")
     row = {"question_id": "typed", "question": query, "evidence": []}
-    return pd.DataFrame([row]).assign(time=pd.to_datetime([pd.NaT], utc=True))
+    return pd.DataFrame([row]).assign(time=pd.Series([None], dtype="datetime64[us, UTC]"))
 
 
 def top_hits(found: Trace, k: int) -> pd.DataFrame:

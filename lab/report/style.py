@@ -37,7 +37,7 @@ _SETTINGS: dict[Any, Any] = {
     "font.size": 10,
     "figure.facecolor": "white",
     "axes.facecolor": "white",
-    "axes.prop_cycle": mpl.cycler(color=COLOURS),
+    "axes.prop_cycle": f"cycler(color={list(COLOURS)})",
     "axes.edgecolor": MUTED,
     "axes.labelcolor": INK,
     "axes.spines.top": False,

@@ -41,7 +41,7 @@ class Table(pd.DataFrame):
     @classmethod
     def of(cls, frame: pd.DataFrame, **attrs: Any) -> Table:
         table = cls(frame.reset_index(drop=True))
-        table.attrs = attrs
+        table.attrs.update(attrs.items())
         return table
 
     @property
@@ -102,12 +102,17 @@ class Table(pd.DataFrame):
         )
 
     def _flat(self) -> pd.DataFrame:
-        """Plain, with an index that says something as columns, and text for column names."""
+        """Plain, with an index that says something as columns, and distinct column names."""
         frame = pd.DataFrame(self)
         numbered = frame.index.names == [None] and is_numeric_dtype(frame.index)
         frame = frame.reset_index(drop=numbered, allow_duplicates=True)
-        names = pd.Series([" ".join(map(str, np.atleast_1d(name))) for name in frame], dtype=str)
-        return frame.set_axis(names + names.groupby(names).cumcount().map(" ".__mul__), axis=1)
+        names: list[str] = []
+        for label in frame:
+            name = " ".join(map(str, label)) if isinstance(label, tuple) else str(label)
+            while name in names:
+                name += " "
+            names.append(name)
+        return frame.set_axis(names, axis=1)
 
     def _grid(self, style: str, escape: Callable[[str], str], intervals: Container[str]) -> str:
         columns = self.shown()

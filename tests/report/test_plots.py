@@ -52,7 +52,7 @@ def test_labels_stay_text_and_global_settings_stay_as_they_were(plot):
 def test_a_failed_pipeline_has_no_dot(report):
     figure = report.plot()
     assert drawn(figure) >= {"broken", "failed", "0.667*"}
-    assert sum(pd.notna(line.get_xdata()).all() for line in figure.axes[0].lines) == 2 * 3
+    assert pd.notna(figure.axes[0].lines[0].get_xdata()).tolist() == [True, True, True, False]
 
 
 def test_the_recall_curve_agrees_with_the_metric(report):
