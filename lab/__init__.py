@@ -11,6 +11,8 @@ _HOMES = {
     "Dataset": "lab.data",
     "compare": "lab.report",
     "Report": "lab.report",
+    "search": "lab.report",
+    "Video": "lab.video.reader",
     "explore": "lab.report",
     "runs": "lab.experiment",
     "compare_runs": "lab.experiment",

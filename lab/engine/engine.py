@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import fields, replace
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 from uuid import uuid4
@@ -52,7 +53,8 @@ class Engine:
         self.encoder = load_encoder(encoder)
         self.clock = clock
         self._new_id = new_id
-        self._last_query = "", np.zeros(0)
+        # A face may search several times for one query.
+        self._query_vector = lru_cache(4)(lambda text: self.embed([text], query=True)[0])
         self._database = Database(None if path is None else Path(path).expanduser().resolve())
         self.store = Store(self._database)
         self.notes = Notes(self._database)
@@ -87,14 +89,6 @@ class Engine:
         if not len(texts):
             return np.zeros((0, self._database.get("dimensions") or 0), np.float32)
         return self.encoder.encode(texts, query)
-
-    def _query_vector(self, text: str) -> np.ndarray:
-        """A face may search several times for one query."""
-        last, vector = self._last_query
-        if last != text:
-            vector = self.embed([text], query=True)[0]
-            self._last_query = text, vector
-        return vector
 
     def _now(self) -> datetime:
         return to_time(self.clock())
@@ -278,9 +272,10 @@ class Engine:
         else:
             text = checked_text(query, "The query", limits.QUERY_CHARS)
             rank, vector = resolve_ranker(ranker, self.encoder), self._query_vector(text)
+        embed = self._query_vector if text else lambda _: vector
         with self._database.read():
             self._check_encoder(len(vector))
-            search = self.prepare(text, vector, now, within, where, layers, moment)
+            search = self.prepare(text, embed, now, within, where, layers, moment)
             hits = (
                 []
                 if not (limit and search.admitted)
@@ -301,7 +296,7 @@ class Engine:
     def prepare(
         self,
         text: str,
-        vector: np.ndarray,
+        embed: "Callable[[str], np.ndarray]",
         asked_at: datetime | None,
         within: Selection = EVERYTHING,
         where: Filter | None = None,
@@ -314,7 +309,7 @@ class Engine:
             now = asked_at or self._now()
             mask = searching.admitted(collection, self.store, now, as_of, layers, where)
 
-        return Search(collection, text, vector, mask, asked_at, fetch)
+        return Search(collection, text, embed, mask, asked_at, fetch)
 
     def similar(
         self,

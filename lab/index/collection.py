@@ -70,8 +70,9 @@ class Collection:
                 named.setdefault(word, []).append(code)
         return named
 
-    def mean_vector(self) -> np.ndarray:
-        return (self.vectors.total / max(self.texts, 1)).astype(np.float32)
+    @property
+    def mean_length(self) -> float:
+        return self.total_length / max(self.texts, 1) or 1
 
     def put(self, entries: Sequence[Entry]) -> None:
         """Takes in new and changed memories, oldest row first."""

@@ -23,15 +23,21 @@ class Postings(NamedTuple):
 NO_POSTINGS = Postings(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.uint8))
 
 
-def joined(parts: Sequence[Postings]) -> Postings:
+def _joined(parts: Sequence[Postings]) -> Postings:
     if len(parts) == 1:
         return parts[0]
     return Postings(*map(np.concatenate, zip(NO_POSTINGS, *parts, strict=True)))
 
 
 def _merged(parts: Sequence[Postings]) -> Postings:
-    whole = joined(parts)
+    whole = _joined(parts)
     return whole.take(np.argsort(whole.terms, kind="stable"))
+
+
+def _pair(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Two terms side by side, hashed to a number below -1, so that they need no vocabulary."""
+    mixed = first.astype(np.int64) * 2_654_435_761 + second
+    return (-2 - mixed % (2**31 - 19)).astype(np.int32)
 
 
 class KeywordIndex:
@@ -43,9 +49,13 @@ class KeywordIndex:
 
     def add(self, positions: np.ndarray, texts: Sequence[Sequence[str]]) -> None:
         known = self.vocabulary
-        numbers = [known.setdefault(term, len(known)) for term in chain.from_iterable(texts)]
+        flat = [known.setdefault(term, len(known)) for term in chain.from_iterable(texts)]
+        numbers = np.array(flat, np.int64)
         places = np.repeat(positions, [len(terms) for terms in texts])
-        pairs, counts = np.unique(np.array(numbers, np.int64) << 32 | places, return_counts=True)
+        adjacent = places[1:] == places[:-1]
+        numbers = np.concatenate([numbers, _pair(numbers[:-1], numbers[1:])[adjacent]])
+        places = np.concatenate([places, places[1:][adjacent]])
+        pairs, counts = np.unique(numbers << 32 | places, return_counts=True)
         columns = ((pairs >> 32).astype(np.int32), pairs.astype(np.int32))
         segments = self._segments
         segments.append(Postings(*columns, np.minimum(counts, 255).astype(np.uint8)))
@@ -56,25 +66,29 @@ class KeywordIndex:
         for segment in self._segments:
             segment.counts[np.isin(segment.positions, positions)] = 0
 
-    def find(self, terms: Sequence[str], at_most: int | None = None) -> Postings:
-        """The postings of these terms, each named by its place in the list.
+    def find(self, terms: Sequence[str]) -> Postings:
+        """The postings of these terms, each named by its place in the list."""
+        return self._find(self._numbers(terms))
 
-        To stay within `at_most` postings, the commonest terms are left out.
-        """
-        numbers = np.array([self.vocabulary.get(term, -1) for term in terms], np.int32)
-        starts = np.array([segment.terms.searchsorted(numbers) for segment in self._segments])
-        sizes = np.array([s.terms.searchsorted(numbers, "right") for s in self._segments]) - starts
-        if at_most is not None and sizes.sum() > at_most:
-            totals = sizes.sum(axis=0)
-            rarest = np.argsort(totals, kind="stable")
-            sizes[:, rarest[totals[rarest].cumsum() > at_most]] = 0
+    def find_pairs(self, terms: Sequence[str]) -> Postings:
+        """The texts in which a term of the list is followed by the next."""
+        numbers = self._numbers(terms)
+        first, second = numbers[:-1], numbers[1:]
+        return self._find(_pair(first, second)[np.minimum(first, second) >= 0])
+
+    def _numbers(self, terms: Sequence[str]) -> np.ndarray:
+        return np.array([self.vocabulary.get(term, -1) for term in terms], np.int32)
+
+    def _find(self, numbers: np.ndarray) -> Postings:
         parts = []
-        for segment, start, size in zip(self._segments, starts, sizes, strict=True):
+        for segment in self._segments:
+            start = segment.terms.searchsorted(numbers)
+            size = segment.terms.searchsorted(numbers, "right") - start
             if total := size.sum():
                 picked = np.arange(total) + (start - size.cumsum() + size).repeat(size)
-                which = np.arange(len(terms)).repeat(size)
+                which = np.arange(len(numbers)).repeat(size)
                 parts.append(Postings(which, segment.positions[picked], segment.counts[picked]))
-        found = joined(parts)
+        found = _joined(parts)
         return found if found.counts.all() else found.take(found.counts > 0)
 
     def packed(self) -> Postings:

@@ -7,9 +7,7 @@ _CELL_SIZE = 400
 _PROBES = 6
 
 
-def neighbours(
-    vectors: np.ndarray, k: int, threshold: float, exact: bool = False
-) -> tuple[np.ndarray, np.ndarray]:
+def neighbours(vectors: np.ndarray, k: int, threshold: float) -> tuple[np.ndarray, np.ndarray]:
     """Rows and cosines of up to k others at or above the threshold, nearest first; row -1 pads.
 
     Past `EXACT_UP_TO` vectors, each is compared only with those in the cells nearest to it.
@@ -21,7 +19,7 @@ def neighbours(
         return np.zeros((0, k), np.int64), np.zeros((0, k), np.float32)
     vectors = np.ascontiguousarray(vectors, np.float32)
     index = faiss.IndexFlatIP(vectors.shape[1])
-    if count > EXACT_UP_TO and not exact:
+    if count > EXACT_UP_TO:
         cells = count // _CELL_SIZE
         index = faiss.IndexIVFFlat(index, vectors.shape[1], cells, faiss.METRIC_INNER_PRODUCT)
         index.cp.niter, index.cp.max_points_per_centroid, index.nprobe = 5, 40, _PROBES

@@ -24,6 +24,7 @@ _SPEAKER = re.compile(r"([^\W\d_][\w.'-]{0,24}(?: [\w.'-]{1,24}){0,2})(?:: |：)
 _NAME = re.compile(r"[a-z,] [A-Z][a-z]")
 _NUMBER = re.compile(r"[0-9]+")
 _ASSISTANTS = ("assistant", "ai", "bot", "system", "tool")
+ROLES = frozenset(["user", *_ASSISTANTS])
 _EPOCH_DAY = date(1970, 1, 1).toordinal()
 _LAST_DAY = date.max.toordinal()
 _DATED_UP_TO = 4_000
@@ -52,10 +53,10 @@ def read(text: str, speaker: str, role: str, time: float | None) -> Reading:
     found = words(text)
     distinct = set(found)
     terms = [stem(word) for word in found if word not in STOP_WORDS]
-    role = speaker.lower() if speaker.lower() in ("user", *_ASSISTANTS) else role.lower()
+    role = speaker.lower() if speaker.lower() in ROLES else role.lower()
     numbers = len(_NUMBER.findall(text))
     traits = (
-        log1p(len(terms)),
+        log1p(len(terms)) / 3,
         text.rstrip().endswith(("?", "？")),
         log1p(text.count("?") + text.count("？")),
         log1p(text.count("!") + text.count("！")),

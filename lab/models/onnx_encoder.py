@@ -90,12 +90,6 @@ class OnnxEncoder:
                 vectors = [v for batch in pool.map(self._encode_each, batches) for v in batch]
         return unit_rows(vectors, len(texts), f"The encoder {self.name}")
 
-    def vocabulary(self) -> list[str]:
-        """The tokenizer's tokens, commonest first."""
-        self._load()
-        ids = self._tokenizer.get_vocab()
-        return sorted(ids, key=ids.get)
-
     def _load(self) -> None:
         with self._lock:
             if self._session is not None:

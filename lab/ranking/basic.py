@@ -44,8 +44,7 @@ class Bm25:
 
     def top(self, search: Search, found: Postings, weights: np.ndarray, k: int) -> Ranked:
         collection = search.collection
-        mean = collection.total_length / max(collection.texts, 1) or 1
-        length = collection["length"][found.positions] / mean
+        length = collection["length"][found.positions] / collection.mean_length
         parts = weights[found.terms] * saturation(found.counts, length, self.k1, self.b)
         scores = np.bincount(found.positions, parts)
         positions = np.flatnonzero(scores > 0)

@@ -7,6 +7,7 @@ import numpy as np
 from lab.errors import InputError
 from lab.index.columns import best
 from lab.ranking.model import Weights, shipped
+from lab.ranking.question import read_question
 from lab.ranking.search import Ranked, Search
 from lab.ranking.settling import SETTLED, settle
 from lab.ranking.signals import measure
@@ -50,7 +51,8 @@ def _padded(search: Search, ranked: Ranked, k: int) -> Ranked:
     """Below the pool come the other memories by cosine, so that k does not change the top."""
     others = search.mask.copy()
     others[ranked.positions] = False
-    more = search.collection.vectors.search(search.vector, k - len(ranked.positions), others)[0]
+    said = search.embed(read_question(search).as_said)
+    more = search.collection.vectors.search(said, k - len(ranked.positions), others)[0]
     blank = np.full((len(more), len(ranked.signal_names)), np.nan, np.float32)
     return ranked._replace(
         positions=np.concatenate([ranked.positions, more]),

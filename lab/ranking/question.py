@@ -3,73 +3,87 @@
 import re
 from typing import NamedTuple
 
-from lab.index.traits import FIRST_PERSON, SECOND_PERSON, day_number, day_of
+from lab.index.collection import Collection
+from lab.index.traits import FIRST_PERSON, ROLES, SECOND_PERSON, day_number, day_of
 from lab.ranking.search import Search
 from lab.text.dates import find_dates
 from lab.text.words import STOP_WORDS, stem, words
 
 _MOST_TERMS = 64
-_ROLES = frozenset(["user", "assistant", "ai", "bot", "system", "tool"])
-_WHEN = re.compile(
-    r"^\W*when\b|\bhow long\b|\b(?:what|which) (?:year|month|week|day|date|time)\b"
+_MOST_DATES = 4
+_NICKNAMES_UP_TO = 1_000
+_KINDS = {
+    "asks_when": r"^\W*when\b|\bhow long\b|\b(?:what|which) (?:year|month|week|day|date|time)\b"
     r"|\bhow many (?:years|months|weeks|days)\b|什么时候|多久|哪天",
-    re.IGNORECASE,
-)
-_AMOUNT = re.compile(r"\bhow (?:many|much|old|often)\b|多少", re.IGNORECASE)
-_WHICH = re.compile(r"\b(?:who|where|which|name|called|title)\b|谁|哪", re.IGNORECASE)
-_WHY = re.compile(r"\b(?:why|how (?:do|does|did)|feel|think|say)\b|为什么", re.IGNORECASE)
+    "asks_amount": r"\bhow (?:many|much|old|often)\b|多少",
+    "asks_which": r"\b(?:who|where|which|name|called|title)\b|谁|哪",
+    "asks_why": r"\b(?:why|how (?:do|does|did)|feel|think|say)\b|为什么",
+}
+_KIND_PATTERNS = {name: re.compile(pattern) for name, pattern in _KINDS.items()}
 _CAPITALISED = re.compile(r"\b[A-Z][a-z]{2,}\b")
 
 
 class Question(NamedTuple):
     terms: list[str]
-    """Distinct stems, without speakers' names, which say who spoke and not about what."""
-    names: list[str]
+    """Distinct stems, without the name of the speaker asked about: it says who, not what."""
     speakers: list[int]
     """In the order named."""
+    as_said: str
+    """With "I" for the speaker asked about, as they would have put it."""
     days: list[tuple[int, int]]
     kinds: dict[str, bool]
 
 
 def read_question(search: Search) -> Question:
+    if Question not in search.memo:
+        search.memo[Question] = _read(search)
+    return search.memo[Question]
+
+
+def _read(search: Search) -> Question:
     collection, text = search.collection, search.text
-    found = words(text)
-    speakers = _speakers(text, found, collection.name_words)
+    found, lowered = words(text), text.lower()
+    named = _named(text, found, collection)
+    speakers = list(dict.fromkeys(code for codes in named.values() for code in codes))
     content = [word for word in found if word not in STOP_WORDS]
-    stems = [stem(word) for word in [w for w in content if w not in speakers] or content]
-    terms = list(dict.fromkeys(stems))
-    if len(terms) > _MOST_TERMS:
+    topic = [word for word in content if word not in named]
+    terms = list(dict.fromkeys(map(stem, topic or content)))
+    if len(terms) > _MOST_TERMS:  # A long query asks at its start or at its end.
         terms = [term for term in terms if term in collection.keywords.vocabulary]
-        terms = terms[: _MOST_TERMS // 2] + terms[_MOST_TERMS // 2 :][-_MOST_TERMS // 2 :]
+        del terms[_MOST_TERMS // 2 : -_MOST_TERMS // 2]
     latest = None if collection.latest is None else day_of(collection.latest)
-    dates = find_dates(text, search.asked_at or latest, latest=latest)
+    dates = find_dates(text, search.asked_at or latest, latest=latest)[:_MOST_DATES]
+    subject = [word for word, codes in named.items() if speakers[0] in codes]
     return Question(
         terms=terms,
-        names=[stem(word) for word in speakers],
-        speakers=list(dict.fromkeys(code for codes in speakers.values() for code in codes)),
-        days=[(day_number(date.first), day_number(date.last)) for date in dates[:4]],
-        kinds={
-            "asks_when": bool(_WHEN.search(text)),
-            "asks_amount": bool(_AMOUNT.search(text)),
-            "asks_which": bool(_WHICH.search(text)),
-            "asks_why": bool(_WHY.search(text)),
-            "asks_of_self": not FIRST_PERSON.isdisjoint(found),
-            "asks_of_you": not SECOND_PERSON.isdisjoint(found),
-        },
+        speakers=speakers,
+        as_said=_as_said(text, subject) if subject and topic else text,
+        days=[(day_number(date.first), day_number(date.last)) for date in dates],
+        kinds={name: bool(pattern.search(lowered)) for name, pattern in _KIND_PATTERNS.items()}
+        | {"asks_of_self": not FIRST_PERSON.isdisjoint(found)}
+        | {"asks_of_you": not SECOND_PERSON.isdisjoint(found)},
     )
 
 
-def _speakers(text: str, found: list[str], names: dict[str, list[int]]) -> dict[str, list[int]]:
-    """The words that name speakers. "Mel" names Melanie, if nobody is called Mel."""
-    capitalised = {word.lower() for word in _CAPITALISED.findall(text)}
+def _named(text: str, found: list[str], collection: Collection) -> dict[str, list[int]]:
+    """The words that name speakers. "Mel" names Melanie, if it starts nobody else's name."""
+    names = collection.name_words
+    capitalised = {word.lower() for word in _CAPITALISED.findall(text, 1)}
     named = {}
     for word in found:
-        if word in _ROLES or (word in STOP_WORDS and word not in capitalised):
+        if word in ROLES or len(word) < 2 or (word in STOP_WORDS and word not in capitalised):
             continue
-        if word in names and (len(word) > 1 or word.isascii()):
+        if word in names:
             named[word] = names[word]
-        elif word in capitalised and word not in STOP_WORDS and len(names) < 1_000:
+        elif word in capitalised and len(names) < _NICKNAMES_UP_TO:
             longer = [codes for name, codes in names.items() if name.startswith(word)]
             if len(longer) == 1:
                 named[word] = longer[0]
     return named
+
+
+def _as_said(text: str, name: list[str]) -> str:
+    """Encoders weigh a name heavily, and would rank whatever its bearer said above the topic."""
+    word = "|".join(map(re.escape, name))
+    pattern = rf"\b(?:{word})(?: (?:{word}))*\b(['’]s)?"
+    return re.sub(pattern, lambda match: "my" if match[1] else "I", text, flags=re.IGNORECASE)

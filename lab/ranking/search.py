@@ -19,7 +19,8 @@ class Search:
 
     collection: Collection
     text: str
-    vector: np.ndarray
+    embed: Callable[[str], np.ndarray]
+    """The vector of the query, or of a rewording of it."""
     mask: np.ndarray
     asked_at: datetime | None
     fetch: Callable[[np.ndarray], list[Memory]]
@@ -27,12 +28,16 @@ class Search:
     memo: dict[Any, Any] = field(default_factory=dict)
     """Work that several rankers of one search can share."""
 
+    @property
+    def vector(self) -> np.ndarray:
+        return self.embed(self.text)
+
     @cached_property
     def admitted(self) -> int:
         return int(np.count_nonzero(self.mask))
 
-    def postings(self, terms: list[str], at_most: int | None = None) -> Postings:
-        found = self.collection.keywords.find(terms, at_most)
+    def postings(self, terms: list[str]) -> Postings:
+        found = self.collection.keywords.find(terms)
         return found if self.admitted == len(self.mask) else found.take(self.mask[found.positions])
 
 

@@ -1,6 +1,6 @@
 """What a running step is handed besides its tables: the seed, the models and the engine."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,7 +15,9 @@ from lab.engine.frames import from_frame
 from lab.models.embedding_cache import CachedEncoder
 from lab.models.encoder import DEFAULT_ENCODER, Encoder, FunctionEncoder, load_encoder
 from lab.models.usage import Usage
+from lab.ranking.question import read_question
 from lab.ranking.search import Search
+from lab.records import Memory
 
 if TYPE_CHECKING:
     from lab.models.llm import LLM, LLMConfig
@@ -44,7 +46,9 @@ class Context:
             return _NO_VECTORS
         if spec not in self._encoders:
             self._encoders[spec] = CachedEncoder(
-                load_encoder(spec), self.cache, lambda count: self.usage.add(embedded=count)
+                load_encoder(spec),
+                self.cache and self.cache / "embeddings",
+                lambda count: self.usage.add(embedded=count),
             )
         encoder = self._encoders[spec]
         self.models[encoder.name] = encoder.revision
@@ -54,7 +58,7 @@ class Context:
         from lab.models.llm import LLM
 
         self.models[config.model] = ""
-        return LLM(config, self.cache, self.usage)
+        return LLM(config, self.cache and self.cache / "replies", self.usage)
 
     def engine(
         self, memories: pd.DataFrame, encoder: str | None = DEFAULT_ENCODER, fresh: bool = False
@@ -86,10 +90,18 @@ class Context:
                 checked_text(q, "A question", limits.QUERY_CHARS) for q in questions["question"]
             ]
             times = questions["time"] if "time" in questions else [None] * len(texts)
+            records = engine.select(retired=True, expired=True)
+
+            def fetch(positions: np.ndarray) -> list[Memory]:
+                return [records[position] for position in positions.tolist()]
+
             return [
-                engine.prepare(text, vector, None if pd.isna(time) else time)
-                for text, vector, time in zip(texts, engine.embed(texts, True), times, strict=True)
+                replace(engine.prepare(text, embed, None if pd.isna(time) else time), fetch=fetch)
+                for text, time in zip(texts, times, strict=True)
             ]
+
+        def embed(text: str) -> np.ndarray:
+            return engine.embed([text], query=True)[0]
 
         return self._once(("searches", encoder), (memories, questions), prepare)
 
@@ -101,3 +113,10 @@ class Context:
         made = make()
         self._made = [*self._made[-2 * _KEPT :], (key, tables, made)]
         return made
+
+
+def embed_ahead(searches: list[Search], encoder: Encoder, as_said: bool) -> None:
+    """Fills the encoder's cache with the queries in one call, which uses every core."""
+    if searches:
+        texts = [read_question(search).as_said if as_said else search.text for search in searches]
+        encoder.encode(texts, query=True)

@@ -14,7 +14,7 @@ from lab.ranking.learned import Learned
 from lab.ranking.model import Weights, shipped
 from lab.ranking.search import DEPTH, Ranked, Ranker, Search
 from lab.steps.base import Pipeline, Step, Tables
-from lab.steps.context import Context
+from lab.steps.context import Context, embed_ahead
 from lab.steps.hits import NOTHING, from_hits, to_hits
 from lab.steps.training import training_examples
 
@@ -36,7 +36,9 @@ class _Retriever(Step):
 
     def run(self, tables: Tables, context: Context) -> pd.DataFrame:
         memories, ranker = tables["memories"], self.ranker()
-        searches = context.searches(memories, tables["questions"], getattr(self, "encoder", None))
+        encoder = getattr(self, "encoder", None)
+        searches = context.searches(memories, tables["questions"], encoder)
+        embed_ahead(searches, context.encoder(encoder), as_said=isinstance(ranker, Learned))
         sources = [[s] if isinstance(s, str) else s for s in memories["sources"].tolist()]
         distinct = len({tuple(cited[:1]) for cited in sources}) == len(sources)
 

@@ -14,7 +14,7 @@ from lab.index.columns import best
 from lab.ranking.fitting import CANDIDATES, Example
 from lab.ranking.search import Search
 from lab.ranking.signals import measure
-from lab.steps.context import Context
+from lab.steps.context import Context, embed_ahead
 from lab.text.sentences import sentences
 from lab.text.words import STOP_WORDS, words
 
@@ -52,6 +52,7 @@ def training_examples(
     for copy, questions, weight in _copies(memories, labelled, rng):
         cited = [set(sources) for sources in copy["sources"]]
         searches = context.searches(copy, questions, encoder) if len(copy) else []
+        embed_ahead(searches, context.encoder(encoder), as_said=True)
         for search, evidence in zip(searches, questions["evidence"], strict=False):
             if search.admitted and (found := _example(search, cited, set(evidence), without)):
                 examples.append(Example(context.conversation_id, *found[:2], weight, found[2]))
@@ -98,7 +99,8 @@ def _example(
     if not relevant.any():
         return None
     # The likeliest rows, and an even spread of the rest, stand for the whole pool.
-    order = best(values[:, names.index("echo.rank")] + relevant * 2, len(positions))
+    likely = values[:, names.index("meaning.share")] + values[:, names.index("keywords.share")]
+    order = best(np.where(relevant, np.inf, likely), len(positions))
     rest = order[2 * CANDIDATES // 3 :]
     rest = rest[np.linspace(0, len(rest) - 1, min(len(rest), CANDIDATES // 3)).astype(int)]
     kept = np.concatenate([order[: 2 * CANDIDATES // 3], rest])

@@ -1,0 +1,66 @@
+"""How well each slot of a pool matches the query, by words and by meaning."""
+
+import numpy as np
+
+from lab.ranking.basic import Bm25, saturation
+from lab.ranking.pool import Pool
+
+TINY = 1e-6
+_SHARPENING_STEPS = 3
+
+
+def share(values: np.ndarray, least: float = TINY) -> np.ndarray:
+    """As a part of the highest value, or of `least` if that is higher."""
+    return values / max(float(values.max()), least)
+
+
+class Matches:
+    def __init__(self, pool: Pool) -> None:
+        collection, found, slots = pool.collection, pool.postings, pool.nobody + 1
+        self.traits = pool.column("traits").T
+        self.length = pool.column("length") / collection.mean_length
+
+        self.counts = np.zeros((len(pool.rarity), slots), np.float32)
+        self.counts[found.terms, pool.slots[found.positions]] = found.counts
+        self.counts[:, pool.nobody] = 0
+        self.holds = np.minimum(self.counts, 1)
+        self.weights = pool.rarity / max(float(pool.rarity.sum()), TINY)
+        self.keyword = self.bm25(self.counts, self.length)
+        self.keyword_share = share(self.keyword)
+
+        with_phrase = collection.keywords.find_pairs(pool.question.terms).positions
+        self.phrases = np.log1p(np.bincount(pool.slots[with_phrase], minlength=slots))
+        self.phrases[pool.nobody] = 0
+
+        self.vectors = collection.vectors.get(np.append(pool.positions, 0))
+        self.vectors -= pool.centre
+        self.vectors[pool.nobody] = 0
+        self.norms = np.sqrt(np.vecdot(self.vectors, self.vectors)) + TINY
+        self.meaning = self._cosine(pool.direction)
+        self.meaning_share = share(self.meaning, 0.1)
+        self.sharp = self._cosine(self._sharpened(pool.direction))
+        self.sharp_share = share(self.sharp, 0.1)
+        self.match = self.meaning_share + self.keyword_share
+
+    def bm25(self, counts: np.ndarray, length: np.ndarray) -> np.ndarray:
+        return self.weights @ saturation(counts, length, Bm25.k1, Bm25.b)
+
+    def _cosine(self, direction: np.ndarray) -> np.ndarray:
+        return self.vectors @ direction / (self.norms * (np.sqrt(direction @ direction) + TINY))
+
+    def _sharpened(self, direction: np.ndarray) -> np.ndarray:
+        """The query with less of what the pool has in common, as rare words count for more.
+
+        These are the first conjugate-gradient steps to (V'V + ridge)^-1 q.
+        """
+        rows, dimensions = self.vectors.shape
+        ridge = 2 * float(self.norms @ self.norms) / dimensions * (1 + 20 / rows) + 1e-3
+        solution, residual, step = np.zeros_like(direction), direction, direction
+        error = float(residual @ residual) + TINY**2
+        for _ in range(_SHARPENING_STEPS):
+            bent = (self.vectors @ step) @ self.vectors + ridge * step
+            size = error / (float(step @ bent) + TINY**2)
+            solution, residual = solution + size * step, residual - size * bent
+            previous, error = error, float(residual @ residual) + TINY**2
+            step = residual + error / previous * step
+        return solution
