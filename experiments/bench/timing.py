@@ -1,10 +1,11 @@
 """Stopwatches. They need only the standard library, so the peers' environment can use them."""
 
+import json
 import os
+import resource
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -53,18 +54,26 @@ def median_ms(
 
 def run_measured(command: Sequence[str | Path], env: Mapping[str, str] | None = None) -> Measured:
     """Runs a program from the repository's root, with `env` added to the environment."""
-    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            command, cwd=ROOT, env={**os.environ, **(env or {})}, stdout=out, stderr=errors
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        elapsed = time.perf_counter() - start
-        process.returncode = os.waitstatus_to_exitcode(status)
-        out.seek(0)
-        errors.seek(0)
-        if process.returncode:
-            raise RuntimeError(f"{' '.join(map(str, command))} failed:\n{errors.read()[-3000:]}")
-        return Measured(
-            elapsed, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3), out.read()
-        )
+    # A process starts with its parent's peak memory as its own, so a small one must start it.
+    done = subprocess.run(
+        [sys.executable, "-m", __spec__.name, *command],
+        cwd=ROOT,
+        env={**os.environ, **(env or {})},
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode:
+        raise RuntimeError(f"{' '.join(map(str, command))} failed:\n{done.stderr[-3000:]}")
+    return Measured(*json.loads(done.stdout))
+
+
+def _measure(command: Sequence[str]) -> Measured:
+    start = time.perf_counter()
+    stdout = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+    elapsed = time.perf_counter() - start
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    return Measured(elapsed, peak / (1e6 if sys.platform == "darwin" else 1e3), stdout)
+
+
+if __name__ == "__main__":
+    print(json.dumps(_measure(sys.argv[1:])))
