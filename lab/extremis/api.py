@@ -94,13 +94,12 @@ class Extremis:
         timestamp: When | None = None,
     ) -> None:
         """Logs a message, then stores it as episodic memory. `metadata["speaker"]` helps recall."""
-        if not isinstance(content, str) or content.strip():
-            checked_text(content, "content")
+        is_blank = isinstance(content, str) and not content.strip()
         entry = LogEntry(
             namespace=self._namespace,
             timestamp=self._clock() if timestamp is None else to_time(timestamp, "timestamp"),
             role=checked_text(role, "role"),
-            content=content,
+            content="" if is_blank else checked_text(content, "content"),
             conversation_id=checked_text(conversation_id, "conversation_id"),
             metadata=_with_ids(metadata, user_id, agent_id),
         )
@@ -172,8 +171,12 @@ class Extremis:
             time=timestamp,
             expires_at=expires_at,
         )
-        threshold = self._config.dedup_similarity_threshold
-        return from_record(dedup.write(self._backend, checked(record), threshold))
+        record = checked(record)
+        vectors = self._backend.embed([record.passage])
+        stored = dedup.write(
+            self._backend, record, vectors, self._config.dedup_similarity_threshold
+        )
+        return from_record(stored, vectors[0].tolist())
 
     def compact(self, layer: MemoryLayer | str = MemoryLayer.SEMANTIC) -> types.CompactionResult:
         """Settles a layer's repeats and contradictions, all or none, by LLM or else by rule."""

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from lab.extremis.foreign import Backend
 from lab.records import Change, Memory
 from lab.text.pairing import REPLACING, compare, oldest_first
@@ -10,9 +12,8 @@ _LAYERS = ("semantic", "procedural")
 _NEIGHBOURS = 10
 
 
-def write(backend: Backend, new: Memory, threshold: float) -> Memory:
+def write(backend: Backend, new: Memory, vectors: np.ndarray, threshold: float) -> Memory:
     """Looking for a duplicate and writing are one step, so that racing writers leave one fact."""
-    vectors = backend.embed([new.passage])
     with backend.transaction():
         near = []
         if new.layer in _LAYERS:

@@ -55,8 +55,9 @@ class SQLiteKGStore:
         kind = None if type is None else member(EntityType, type).value
         return [Entity(**row) for row in self._graph.find("entities", type=kind)]
 
-    def query_by_attribute(self, key: str, value: str | None = None) -> list[KGAttribute]:
-        return [KGAttribute(**row) for row in self._graph.find("attributes", key=key, value=value)]
+    def query_by_attribute(self, key: str, value: str | None = None) -> list[Entity]:
+        names = [row["entity"] for row in self._graph.find("attributes", key=key, value=value)]
+        return [Entity(**node.entity) for node in self._graph.nodes(names)]
 
     def forget(self, name: str | None) -> None:
         """Erases an entity with its relationships and attributes, or for None the whole graph."""

@@ -34,6 +34,13 @@ def _folder_name(namespace: str) -> str:
     return f"{re.sub(r'[^A-Za-z0-9_-]', '_', namespace)[:60]}~{digest}"
 
 
+def _line(entry: LogEntry) -> str:
+    try:
+        return f'{{"version":{_VERSION},{entry.model_dump_json()[1:]}\n'
+    except ValueError as error:
+        raise InputError(f"The entry cannot be logged ({error}). Give JSON values.") from None
+
+
 def _parse(line: bytes) -> LogEntry | None:
     """None for a line that was forgotten, or torn by a crash before it was acknowledged."""
     try:
@@ -60,7 +67,7 @@ class FileLogStore:
 
     def append(self, *entries: LogEntry) -> None:
         """On disk when it returns. An old `timestamp` still goes after every checkpoint."""
-        text = "".join(f'{{"version":{_VERSION},{e.model_dump_json()[1:]}\n' for e in entries)
+        text = "".join(map(_line, entries))
         with self._lock, (self.folder / self._today()).open("a+b") as file:
             is_new = file.tell() == 0
             if not is_new:

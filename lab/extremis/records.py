@@ -6,6 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from lab import records
+from lab.clock import to_time
 from lab.errors import InputError
 from lab.extremis.types import Memory, MemoryLayer, member
 from lab.records import Scope, Within
@@ -44,21 +45,22 @@ def new_record(
 
 def to_record(memory: Memory, namespace: str, now: datetime) -> records.Memory:
     """Once it is valid, its age counts from the earlier of `validity_start` and `created_at`."""
-    start, end = memory.validity_start, memory.validity_end
+    start, created = to_time(memory.validity_start), to_time(memory.created_at)
+    end = memory.validity_end and to_time(memory.validity_end)
     return new_record(
         memory.content,
         namespace,
         memory.metadata,
         id=str(memory.id),
         layer=memory.layer.value,
-        time=start if start > now else min(start, memory.created_at),
+        time=start if start > now else min(start, created),
         valid_until=end if end and end <= now else None,
         expires_at=end if end and end > now else None,
         utility=memory.score,
         confidence=memory.confidence,
         do_not_consolidate=memory.do_not_consolidate,
         parents=tuple(map(str, memory.source_memory_ids)),
-        created_at=memory.created_at,
+        created_at=created,
         accessed_at=memory.last_accessed_at,
         access_count=memory.access_count,
     )

@@ -53,7 +53,7 @@ class Memory(_Record):
     layer: MemoryLayer
     content: str
     embedding: list[float] | None = None
-    """Given when storing; None on every read."""
+    """Set on what a write takes and returns; None on every read."""
     score: float = Field(0.0, allow_inf_nan=False)
     """The utility that `report_outcome` has taught."""
     confidence: float = Field(0.5, ge=0, le=1)
