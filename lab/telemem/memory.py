@@ -2,43 +2,33 @@
 
 import logging
 import os
-import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Real
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from lab.clock import Clock, When, system_clock
-from lab.engine import Engine, resolve_ranker
-from lab.engine.checks import checked_limit, checked_metadata
+from lab.engine import resolve_ranker
+from lab.engine.checks import checked_limit
 from lab.errors import InputError
 from lab.models.encoder import Encoder, load_encoder
-from lab.records import EVERYTHING, Memory, Scope, Within
 from lab.telemem import backends, results, scopes
+from lab.telemem.collection import Collection, Ids, Metadata, Results
 from lab.telemem.config import TeleMemoryConfig, checked_config
 from lab.telemem.errors import Mem0ValidationError
-from lab.telemem.messages import as_list, expiry, read_dialogue, template
-from lab.telemem.mirror import Mirror, refuse_foreign
-from lab.telemem.pending import Job, Pending
+from lab.telemem.messages import as_list, read_dialogue, template
+from lab.telemem.pending import Job
 from lab.telemem.results import Result
-from lab.telemem.scopes import EVENTS, Request
+from lab.telemem.scopes import Request
 from lab.telemem.writer import Writer
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 PROCEDURAL = "procedural_memory"
 DEFAULT_THRESHOLD = 0.1
-_UNSET: Any = object()
-
-Ids = str | Sequence[str] | None
-Metadata = Mapping[str, Any] | None
-Results = dict[str, list[Result]]
 
 log = logging.getLogger(__name__)
 
 
-class TeleMemory:
+class TeleMemory(Collection):
     """Threads may share one, and processes its folder.
 
     `ranker` is a ranker's name or a pipeline from an experiment. `encoder` overrides the config's.
@@ -57,13 +47,7 @@ class TeleMemory:
         self.reranker = backends.Reranker(self.config.reranker) if self.config.reranker else None
         model = load_encoder(encoder) if encoder else backends.open_encoder(self.config.embedder)
         self._ranker = resolve_ranker(ranker, model)
-        location = backends.locate(self.config)
-        refuse_foreign(location)
-        self.path = location.file("sqlite")
-        self.engine = Engine(self.path, encoder=model, clock=clock)
-        self._pending = Pending(self.engine)
-        self._mirror = Mirror(self.engine, location)
-        self._at_exit = weakref.finalize(self, self._mirror.sync_if_written)
+        super().__init__(backends.locate(self.config), model, clock)
         if waiting := len(self._pending.jobs()):
             log.warning("%d turns in %s await extraction: call retry().", waiting, self.path)
 
@@ -210,104 +194,6 @@ class TeleMemory:
         reread = reranker.rerank(query, hits, limit)
         return {"results": [results.found(hit) | {"rerank_score": score} for hit, score in reread]}
 
-    def get(self, memory_id: str) -> Result | None:
-        memory = self.engine.get(memory_id)
-        return results.record(memory) | {"score": None} if memory else None
-
-    def get_all(
-        self,
-        *,
-        user_id: Ids = None,
-        agent_id: str | None = None,
-        run_id: str | None = None,
-        filters: Metadata = None,
-        top_k: int = 20,
-        limit: int | None = None,
-        show_expired: bool = False,
-        as_of: When | None = None,
-    ) -> Results:
-        """The memories that have these ids, oldest first. "events" is not added."""
-        request = self._owners((user_id, agent_id, run_id), filters, "get_all", "frame()")
-        memories = self.engine.select(
-            request.owned(),
-            where=request.where,
-            as_of=as_of,
-            expired=show_expired,
-            limit=checked_limit(top_k if limit is None else limit),
-        )
-        return {"results": [results.record(memory) for memory in memories]}
-
-    def _owners(self, ids: Sequence[Any], filters: Metadata, call: str, instead: str) -> Request:
-        request = Request.read(ids, filters)
-        named = [*request.users, *request.agents, *request.runs]
-        if not (named or request.filtered_ids):
-            raise InputError(
-                f"{call} needs a user_id, agent_id or run_id. For the whole store, use {instead}."
-            )
-        spaced = [name for name in named if len(name.split()) > 1]
-        if spaced and not self.engine.scopes(request.owned()):
-            raise InputError(f"The id {spaced[0]!r} holds whitespace, and no memory has it.")
-        return request
-
-    def update(
-        self,
-        memory_id: str,
-        text: str | None = None,
-        metadata: Metadata = None,
-        expiration_date: Any = _UNSET,
-        data: str | None = None,
-    ) -> dict[str, str]:
-        """`metadata` is merged in, and cannot move a memory. `data` is the old name of `text`."""
-        text = data if text is None else text
-        if text is None and metadata is None and expiration_date is _UNSET:
-            raise InputError("update needs a text, metadata or an expiration_date.")
-        given = {k: v for k, v in checked_metadata(metadata).items() if k not in scopes.ID_NAMES}
-        if expiration_date is not _UNSET:
-            given["expiration_date"] = expiration_date
-        edit = template(given, None)
-        fields: dict[str, Any] = {} if text is None else {"text": text}
-        fields |= {name: value for name in ("role", "session") if (value := getattr(edit, name))}
-        if "expiration_date" in given:
-            fields["expires_at"] = expiry(given["expiration_date"])
-        with self.engine.transaction():
-            old = self._released(memory_id)
-            self.engine.update(old.id, metadata={**old.metadata, **edit.metadata}, **fields)
-        return {"message": "Memory updated successfully!"}
-
-    def delete(self, memory_id: str) -> dict[str, str]:
-        """The text stays in the memory's history. `delete_all` erases that too."""
-        with self.engine.transaction():
-            self.engine.delete(self._released(memory_id).id)
-        return {"message": "Memory deleted successfully!"}
-
-    def _released(self, memory_id: str) -> Memory:
-        if (memory := self.engine.get(memory_id)) is None:
-            raise InputError(f"Memory with id {memory_id!r} not found. Take ids from a search.")
-        self._pending.release(memory)
-        return memory
-
-    def delete_all(
-        self, user_id: str | None = None, agent_id: str | None = None, run_id: str | None = None
-    ) -> dict[str, str]:
-        """Erases what has all these ids, and the events of each batch that listed the user."""
-        request = self._owners((user_id, agent_id, run_id), None, "delete_all", "reset()")
-        with self._mirror.removed():
-            events = self.engine.scopes(request._replace(users=[EVENTS]).owned())
-            theirs: list[Scope | Within] = [s for s in events if {*s.audience} & {*request.users}]
-            self.engine.erase(request.owned() + theirs)
-        return {"message": "Memories deleted successfully!"}
-
-    def reset(self) -> None:
-        with self._mirror.removed():
-            self.engine.erase(EVERYTHING)
-
-    def history(self, memory_id: str) -> list[Result]:
-        return results.history_rows(self.engine.history(memory_id), self.engine.get(memory_id))
-
-    def frame(self, retired: bool = False) -> "pd.DataFrame":
-        """The whole store as a table. `retired` adds superseded and expired memories."""
-        return self.engine.frame(retired=retired)
-
     def add_mm(
         self,
         video_path: str | os.PathLike[str],
@@ -329,21 +215,7 @@ class TeleMemory:
 
         return video.search_mm(self, question, output_dir, max_iterations)
 
-    def flush(self) -> None:
-        """Brings the FAISS and JSON files up to date. Every write is durable without it."""
-        self._mirror.sync()
-
     def close(self) -> None:
-        if self._at_exit.detach():
-            try:
-                self.flush()
-            finally:
-                self.engine.close()
-                if self.llm:
-                    self.llm.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
+        if self.llm:
+            self.llm.close()
+        super().close()

@@ -57,7 +57,7 @@ def test_each_format_is_read(reply, facts):
     ],
 )
 def test_an_unreadable_reply_is_never_an_empty_list(reply):
-    with pytest.raises(ValueError, match="JSON|summary"):
+    with pytest.raises(ValueError, match=r"JSON|summary"):
         parse_facts(reply)
 
 

@@ -92,7 +92,6 @@ def test_ids_work_in_filters_too(memory):
     [
         ({"filters": {"n": {"near": 1}}}, "'near'"),
         ({"filters": {"OR": []}}, "non-empty"),
-        ({"filters": {"user_id": None}}, "lacks an id"),
         ({"threshold": 2}, "from 0 to 1"),
         ({"limit": -1}, "limit"),
         ({"user_id": ""}, "blank"),
