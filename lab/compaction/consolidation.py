@@ -83,7 +83,7 @@ def _lasting_layer(sentence: str) -> str | None:
         return "procedural"
     for claim in read(sentence).claims:
         says_something = claim.terms - word_class("vague") and claim.subject and claim.predicate
-        lasts = claim.changed or not (claim.past or claim.limited)
+        lasts = claim.changed or not (claim.event or claim.limited or claim.passing)
         if says_something and lasts and len(sentence.split()) > 2 and claim.subject != ("you",):
             return "semantic"
     return None

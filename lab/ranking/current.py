@@ -6,9 +6,10 @@ import numpy as np
 
 from lab.records import Memory
 from lab.text.asking import singles_out
-from lab.text.cues import ASKS_FOR_PAST
+from lab.text.cues import ASKS_FOR_PAST, ASKS_OF_EVENT
 from lab.text.pairing import compare, oldest_first
 from lab.text.relation import Relation
+from lab.text.rivalry import SAME_ATTRIBUTE
 
 _SHORT = 160
 """Characters. Facts are short; longer hits are compared only when they are much alike."""
@@ -67,7 +68,9 @@ def _least(similarities: Iterable[float]) -> float:
 
 
 def _outdates(old: Memory, new: Memory, similarity: float, query: str) -> bool:
-    relation = compare(old, new, similarity).relation
-    if relation is Relation.MAYBE:
-        return not singles_out(query, old.passage, new.passage)
-    return relation is Relation.UPDATE
+    relation, reason = compare(old, new, similarity)
+    if relation is not Relation.MAYBE:
+        return relation is Relation.UPDATE
+    if reason != SAME_ATTRIBUTE and ASKS_OF_EVENT.search(query):
+        return False
+    return not singles_out(query, old.passage, new.passage)

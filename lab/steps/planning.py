@@ -40,6 +40,7 @@ class _Planner(Step):
             after = engine.select(retired=True, expired=True)
         table = to_frame(_in_place(after, before["memory_id"].tolist()))
         extras = before.drop(columns=table.columns.drop("memory_id"), errors="ignore")
+        extras = extras.astype({"memory_id": str})
         table = table.merge(extras, how="left", on="memory_id")
         reasons = {old: f"{c.action}: {c.reason}" for c in plan for old in c.retire}
         earlier = table["reason"].fillna("") if "reason" in table else [""] * len(table)

@@ -9,7 +9,7 @@ from lab.text.words import words
 _ARTICLES = frozenset({"a", "an", "the"})
 _NOT = r"(?:n['’]?t| not| never)"
 _DECLINES = re.compile(
-    rf"\b(?:i|we)(?: \w+)?(?:['’]m)? ?\w*{_NOT} (?:\w+ )?(?:know|recall|remember|tell|say|answer"
+    rf"\b(?:i|we)(?: \w+)?(?:['’]m)? ?\w*{_NOT} (?:\w+ ){{0,2}}(?:know|recall|remember|tell|say|answer"
     r"|find|determine|sure|certain|information|record|details)\b"
     rf"|\byou(?:['’]ve)? ?\w*{_NOT} (?:\w+ )?(?:told|tell|said|say|mention\w*|shared?|specif\w+)\b"
     rf"|{_NOT} (?:\w+ )?(?:mention(?:ed)?|specified|stated|provided|discussed)\b"

@@ -222,13 +222,10 @@ def _is_past(predicate: str) -> bool:
 def _has_outcome(predicate: str) -> bool:
     """In "has been painting", the verb that counts is the last. "Was written" tells an origin."""
     verbs = re.match(r"((?:(?:ha[sd]|have|been|not|did) )*)(\w+)", predicate)
-    if (
-        not verbs
-        or verbs[2] in ("was", "were", "had")
-        or stem(verbs[2]) in word_class("activities")
-    ):
+    verb = verbs[2] if verbs else ""
+    if verb in ("was", "were", "had") or stem(verb) in word_class("activities"):
         return False
-    return _is_past(verbs[2]) or bool(_PERFECT.match(predicate))
+    return _is_past(verb) or bool(_PERFECT.match(predicate))
 
 
 def _ended(predicate: str) -> frozenset[str]:

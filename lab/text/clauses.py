@@ -59,6 +59,8 @@ def third_person(sentence: str, speaker: str) -> str:
     if "'" in sentence or "cannot" in sentence:
         for pattern, plain in _CONTRACTIONS:
             sentence = pattern.sub(plain, sentence)
+    if sentence.startswith("Never "):
+        sentence = "Do not" + sentence.removeprefix("Never")
     sentence = _BRITISH.sub(r"\1or", sentence)
     sentence = _FIRST_PERSON.sub(lambda _: speaker, sentence)
     return _FIRST_POSSESSIVE.sub(lambda _: f"{speaker} 's", sentence)

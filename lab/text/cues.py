@@ -11,7 +11,7 @@ def any_of(alternatives: str) -> re.Pattern[str]:
 
 _UNIT = "(?:day|night|week|weekend|month|year|spring|summer|autumn|fall|winter|term|semester)"
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_DATE = rf"(?:\d{{4}}(?:-\d\d){{0,2}}|(?:\d+ )?{_MONTH}(?: \d+)*)"
+_DATE = rf"(?:\d{{4}}(?:-\d\d)*|(?:\d+ )?{_MONTH}(?: \d+)*)"
 
 PRESENT = any_of(
     """right now, from now on, now, nowadays, these days, currently, at the moment, at present,
@@ -106,6 +106,8 @@ ASKS_FOR_PAST = any_of(
     r"""used? to, before, formerly, former, previous(?:ly)?, original(?:ly)?, initial(?:ly)?,
     earlier, at first, in the past, back then, prior to, (?:my|our|his|her|the) (?:old|first)"""
 )
+
+ASKS_OF_EVENT = any_of(r"did, was, were, had, why, happened, ever, (?:in|during) \d{4}")
 
 NEGATED = any_of("not, never, no, cannot, none, neither")
 

@@ -18,6 +18,8 @@ LONGEST_FACT = 600
 
 _NAME_LIFT = 0.35
 """About the cosine that one name gives two texts that have nothing else in common."""
+_FEW_CLAIMS = 2
+"""A text with more is talk rather than a fact, and seldom goes out of date as a whole."""
 _NEAR_COPY = 0.92
 _LINKS = frozenset({"at", "on", "in", "with", "for", "every"})
 _FILLER = frozenset(terms("like love enjoy really still definitely honestly currently got user"))
@@ -67,7 +69,7 @@ def judge(old_text: str, new_text: str, similarity: float, sure_only: bool = Fal
     lift = _NAME_LIFT if _share_a_name(old, new) else 0.0
     closeness = (similarity - lift) / (1 - lift)
     for earlier, later in product(old.claims, new.claims):
-        if reason := why_rival(earlier, later, closeness):
+        if reason := why_rival(earlier, later, closeness, len(old.claims) <= _FEW_CLAIMS):
             return Verdict(Relation.MAYBE, reason)
     return UNRELATED
 
@@ -91,9 +93,10 @@ def _gist(claim: Claim) -> tuple[object, ...]:
     """The same, whatever the order of its phrases of time and place."""
     phrases: list[list[str]] = [[]]
     for word in claim.predicate:
-        if word in _LINKS:
+        if word in _LINKS or phrases == [["be"]]:
             phrases.append([])
-        phrases[-1].append(word)
+        if word not in ("at", "on"):
+            phrases[-1].append(word)
     return claim.subject, phrases[0], sorted(phrases[1:])
 
 

@@ -9,16 +9,24 @@ from lab.text.words import STOP_WORDS
 _RELATED = 0.15
 _CLOSE = 0.29
 _VERY_CLOSE = 0.55
+SAME_ATTRIBUTE = "both give a value for the same attribute"
 _NAMES = frozenset({"name", "region"})
 
 
-def why_rival(old: Claim, new: Claim, closeness: float) -> str | None:
-    """The reason why `new` may outdate `old`, if there is one."""
+def why_rival(old: Claim, new: Claim, closeness: float, in_other_words: bool) -> str | None:
+    """The reason why `new` may outdate `old`, if there is one.
+
+    Unless `in_other_words`, the two must agree word for word up to their values.
+    """
     if new.added or (new.passing and not (new.event or old.passing)):
         return None
-    slot = differing_slot(old, new) if old.subject and old.subject == new.subject else None
+    if not (old.subject and old.predicate):
+        return None
+    slot = differing_slot(old, new) if old.subject == new.subject else None
     if slot and _same_attribute(old, slot, closeness):
-        return "both give a value for the same attribute"
+        return SAME_ATTRIBUTE
+    if not in_other_words or (old.event and not old.changed):  # What happened stays true.
+        return None
     if (reports_change(old, new) or old.negated != new.negated) and _linked(old, new, closeness):
         reason = "the newer one reports a change in the same matter"
     elif (
@@ -58,9 +66,7 @@ def _same_attribute(old: Claim, slot: Slot, closeness: float) -> bool:
 
 def _about_others(old: Claim, new: Claim) -> bool:
     """True for two people, and for two things of a kind, such as the east and the west ward."""
-    if old.subject == new.subject or not (old.predicate and new.predicate):
-        return False
-    if not (old.subject and new.subject):
+    if old.subject == new.subject or not (new.subject and new.predicate):
         return False
     if old.about & new.about and not (old.about <= new.terms or new.about <= old.terms):
         return True

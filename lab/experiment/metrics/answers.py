@@ -40,7 +40,7 @@ def items(outcome: Outcome) -> list[Item]:
         Item(
             row["question"],
             accepted_answers(row),
-            bool(row.get("abstain")),
+            bool(row.get("abstain")) or row["question_id"].endswith("_abs"),
             list(row.get("choices", ())),
             str(replies[row["question_id"]]),
         )

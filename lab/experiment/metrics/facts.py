@@ -1,8 +1,7 @@
 """Facts that change: whether the current one comes first, and whether it was retired."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from lab.experiment.metrics.answers import accepted_answers
 from lab.experiment.metrics.registry import metric
@@ -11,38 +10,48 @@ from lab.text.answers import spelled
 from lab.text.words import terms
 
 
-def _top_holds(outcome: Outcome) -> list[tuple[float, float]]:
-    """For each question, whether its top memory holds a current answer, and a stale one."""
-    found = []
-    for question, rows in zip(outcome.questions.to_dict("records"), outcome.retrieved, strict=True):
-        text = spelled(outcome.texts[rows[0]]) if len(rows) else ""
-        current, stale = _current(question), list(map(spelled, question.get("stale_answers", ())))
-        # The current answer "rugby" is not held by the stale "rugby union".
-        longer = [old for old in stale if any(new in old and new != old for new in current)]
-        is_current = _holds(text, current) and not _holds(text, longer)
-        is_stale = _holds(text, stale) and not is_current
-        found.append((is_current if current else math.nan, is_stale if stale else math.nan))
-    return found
+class _Labels(NamedTuple):
+    """A question's answers, `spelled` as the texts are that they are sought in."""
+
+    current: list[str]
+    stale: list[str]
+
+    def is_current(self, text: str) -> bool:
+        """The current answer "rugby" is not held by a text with the stale "rugby union"."""
+        return any(
+            new in text and not any(new in old != new and old in text for old in self.stale)
+            for new in self.current
+        )
+
+    def is_stale(self, text: str) -> bool:
+        return any(old in text for old in self.stale) and not self.is_current(text)
 
 
-def _current(question: dict[Any, Any]) -> list[str]:
-    return [] if question.get("abstain") else list(map(spelled, accepted_answers(question)))
+def _labels(outcome: Outcome) -> list[_Labels]:
+    return [
+        _Labels(
+            [] if row.get("abstain") else list(map(spelled, accepted_answers(row))),
+            list(map(spelled, row.get("stale_answers", ()))),
+        )
+        for row in outcome.questions.to_dict("records")
+    ]
 
 
-def _holds(text: str, answers: Sequence[str]) -> bool:
-    return any(answer in text for answer in answers)
+def _top_texts(outcome: Outcome) -> list[tuple[_Labels, str]]:
+    tops = [spelled(outcome.texts[rows[0]]) if len(rows) else "" for rows in outcome.retrieved]
+    return list(zip(outcome.once(_labels), tops, strict=True))
 
 
 @metric("current_fact", label="answer")
 def current_fact(outcome: Outcome) -> list[float]:
     """Whether the top memory holds the current answer, word for word."""
-    return [current for current, _ in outcome.once(_top_holds)]
+    return [it.is_current(top) if it.current else math.nan for it, top in _top_texts(outcome)]
 
 
 @metric("stale_fact", label="stale_answers", lower_is_better=True)
 def stale_fact(outcome: Outcome) -> list[float]:
     """Of the facts that changed, those whose top memory holds an outdated answer instead."""
-    return [stale for _, stale in outcome.once(_top_holds)]
+    return [it.is_stale(top) if it.stale else math.nan for it, top in _top_texts(outcome)]
 
 
 @metric("wrong_retirement", needs=("memories",), label="answer", lower_is_better=True)
@@ -54,9 +63,9 @@ def wrong_retirement(outcome: Outcome) -> list[float]:
     """
     texts = [spelled(text) for text in outcome.texts]
     values = []
-    for question in outcome.questions.to_dict("records"):
-        answers = _current(question)
-        rows = [row for row, text in enumerate(texts) if _holds(text, answers)]
+    questions = outcome.questions.to_dict("records")
+    for question, labels in zip(questions, outcome.once(_labels), strict=True):
+        rows = [row for row, text in enumerate(texts) if labels.is_current(text)]
         stating = _stating(outcome, question, rows)
         values.append(not outcome.live[stating].any() if stating else math.nan)
     return values

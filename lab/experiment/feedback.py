@@ -1,0 +1,149 @@
+"""Replays a dataset's questions through Extremis, to see what `report_outcome` teaches it."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
+
+from lab.data import Conversation, load
+from lab.errors import InputError
+from lab.experiment.statistics import Resampler, clusters
+from lab.extremis import Config, Extremis
+from lab.steps.base import explain
+
+Question = dict[Any, Any]
+_UNDATED = datetime(2000, 1, 1, tzinfo=UTC)
+
+
+class Replay(BaseModel):
+    """The settings of `learning_curve`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    noise: Annotated[list[Annotated[float, Field(ge=0, le=1)]], Field(min_length=1)] = [0.0]
+    """A curve for each: the chance that a report says the opposite of the truth."""
+    credit: Literal["answer", "memory", "evidence"] = "evidence"
+    """One report for all that was recalled, one for each memory, or praise alone for those that
+    helped."""
+    later: Literal["last", "repeated"] = "last"
+    """Score the last questions, which get no feedback, or the earlier ones, asked again."""
+    held_out: Annotated[float, Field(gt=0, lt=1)] = 0.3
+    points: Annotated[int, Field(ge=1, le=100)] = 4
+    k: PositiveInt = 10
+    weight: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 1.0
+    alpha: Annotated[float, Field(ge=0, le=1)] = 0.5
+    shuffle: bool = False
+    """For datasets whose questions are sorted by topic or category rather than by time."""
+    seed: Annotated[int, Field(ge=0)] = 0
+
+
+def learning_curve(data: Any, ranker: Any = None, **settings: Any) -> pd.DataFrame:
+    """Recall@k on later questions, after feedback on a growing share (`seen`) of the earlier ones.
+
+    `gain` is the change since no feedback, and `low` and `high` are its 95% interval.
+    """
+    try:
+        replay = Replay(**settings)
+    except ValidationError as error:
+        raise explain("learning_curve", error, Replay.model_fields) from None
+    rows = [
+        (noise, seen, number, place, recall)
+        for number, conversation in enumerate(load(data).conversations())
+        for noise, seen, recalls in _curves(conversation, ranker, replay, number)
+        for place, recall in enumerate(recalls)
+    ]
+    if not rows:
+        raise InputError("Feedback needs a conversation with two questions that have evidence.")
+    scores = pd.DataFrame(rows, columns=["noise", "seen", "conversation", "question", "recall"])
+    return _summary(scores, replay)
+
+
+def _curves(
+    conversation: Conversation, ranker: Any, replay: Replay, number: int
+) -> Iterator[tuple[float, float, list[float]]]:
+    earlier, later = _split(conversation.questions, replay)
+    if not earlier:
+        return
+    latest = conversation.turns["time"].max()
+    now = _UNDATED if pd.isna(latest) else latest.to_pydatetime()
+    with tempfile.TemporaryDirectory() as folder:
+        untaught = Path(folder, "untaught")
+        with _open(untaught, ranker, replay, now) as memory:
+            _remember(memory, conversation.turns)
+        for curve, noise in enumerate(replay.noise):
+            home = shutil.copytree(untaught, Path(folder, str(curve)))
+            random = np.random.default_rng([replay.seed, number])
+            with _open(home, ranker, replay, now) as memory:
+                done = 0
+                for seen in np.linspace(0, 1, replay.points + 1).tolist():
+                    for question in earlier[done : (done := round(seen * len(earlier)))]:
+                        _report(memory, question, replay, random.random(replay.k) < noise)
+                    yield noise, seen, [_recall(memory, question, replay.k) for question in later]
+
+
+def _split(questions: pd.DataFrame, replay: Replay) -> tuple[list[Question], list[Question]]:
+    labelled = questions[questions["evidence"].map(len) > 0]
+    if replay.shuffle:
+        labelled = labelled.sample(frac=1, random_state=replay.seed)
+    else:
+        labelled = labelled.sort_values("time", kind="stable")
+    asked = labelled.to_dict("records")
+    cut = min(round(len(asked) * (1 - replay.held_out)), len(asked) - 1)
+    return asked[:cut], asked[cut:] if replay.later == "last" else asked[:cut]
+
+
+def _open(home: Path, ranker: Any, replay: Replay, now: datetime) -> Extremis:
+    """With no setting from the environment, which may name the user's own store."""
+    config = Config.model_construct(extremis_home=str(home), rl_alpha=replay.alpha)
+    return Extremis(config, ranker=ranker, clock=lambda: now)
+
+
+def _remember(memory: Extremis, turns: pd.DataFrame) -> None:
+    for turn in turns.to_dict("records"):
+        memory.remember(
+            turn["text"],
+            turn["role"] or "user",
+            turn["session_id"] or "default",
+            {"speaker": turn["speaker"], "turn_id": turn["turn_id"]},
+            timestamp=None if pd.isna(turn["time"]) else turn["time"].to_pydatetime(),
+        )
+
+
+def _recalled(memory: Extremis, question: Question, k: int) -> dict[Any, str]:
+    """The turn of each recalled memory, by the memory's id."""
+    results = memory.recall(question["question"], limit=k)
+    return {result.memory.id: result.memory.metadata["turn_id"] for result in results}
+
+
+def _recall(memory: Extremis, question: Question, k: int) -> float:
+    evidence = set(question["evidence"])
+    return len(evidence.intersection(_recalled(memory, question, k).values())) / len(evidence)
+
+
+def _report(memory: Extremis, question: Question, replay: Replay, wrong: Sequence[bool]) -> None:
+    recalled = _recalled(memory, question, replay.k)
+    helped = [turn in question["evidence"] for turn in recalled.values()]
+    if replay.credit == "answer":
+        memory.report_outcome(list(recalled), any(helped) != wrong[0], replay.weight)
+        return
+    praised = [key for key, good, lie in zip(recalled, helped, wrong, strict=False) if good != lie]
+    memory.report_outcome(praised, True, replay.weight)
+    if replay.credit == "memory":
+        memory.report_outcome([key for key in recalled if key not in praised], False, replay.weight)
+
+
+def _summary(scores: pd.DataFrame, replay: Replay) -> pd.DataFrame:
+    first = scores.groupby(["noise", "conversation", "question"])["recall"].transform("first")
+    resampler, rows = Resampler(replay.seed), []
+    for key, group in scores.assign(gain=scores["recall"] - first).groupby(["noise", "seen"]):
+        gain = group["gain"].to_numpy()
+        interval = resampler.interval(*clusters(group["conversation"].to_numpy(), gain))
+        rows.append((*key, len(group), group["recall"].mean(), gain.mean(), *interval))
+    columns = ["noise", "seen", "n", f"recall@{replay.k}", "gain", "low", "high"]
+    return pd.DataFrame(rows, columns=columns)

@@ -1,0 +1,75 @@
+import pandas as pd
+import pytest
+
+import lab
+from lab.errors import ModelError
+from lab.steps.context import Context
+from tests.real_llm import real_llm_config
+from tests.scripted_server import Fault, ScriptedServer
+
+
+def tables(**question):
+    turns = pd.DataFrame(
+        {
+            "turn_id": ["t0", "t1", "t2"],
+            "speaker": "Ann",
+            "text": ["I keep bees.", "My bees\nlive in Porto.", "The kettle is noisy."],
+            "time": pd.to_datetime(["2020-01-05", "2024-03-10", "2024-03-11"], utc=True),
+        }
+    )
+    asked = {"question_id": "q", "question": "Where are the bees in Porto?", **question}
+    return {"turns": turns, "questions": pd.DataFrame([asked])}
+
+
+def from_memory(llm, **settings):
+    return lab.Ingest() >> lab.BM25() >> lab.Answer(llm=llm, **settings)
+
+
+def prompt_of(make, **question):
+    with ScriptedServer("Porto") as server:
+        answers = make(server.config()).run(tables(**question), Context())
+    assert answers["reply"].tolist() == ["Porto"]
+    assert answers["prompt_tokens"][0] > answers["completion_tokens"][0] > 0
+    return server.chats[0].user
+
+
+def test_the_top_hits_are_shown_oldest_first_with_date_and_speaker():
+    lines = prompt_of(lambda llm: from_memory(llm, k=2)).splitlines()
+    assert lines[1:3] == [
+        "- [2020-01-05] Ann: I keep bees.",
+        "- [2024-03-10] Ann: My bees live in Porto.",
+    ]
+
+
+def test_a_token_budget_keeps_the_best_hit():
+    prompt = prompt_of(lambda llm: from_memory(llm, tokens=7))
+    assert "live in Porto" in prompt
+    assert "keep bees" not in prompt
+
+
+def test_the_baselines_see_everything_the_latest_or_nothing():
+    assert prompt_of(lambda llm: lab.FullContext(llm=llm)).count("Ann:") == 3
+    assert prompt_of(lambda llm: lab.FullContext(llm=llm, tokens=5)).count("kettle") == 1
+    assert "Ann:" not in prompt_of(lambda llm: lab.NoMemory(llm=llm))
+
+
+def test_choices_are_lettered_and_the_day_is_given():
+    asked = {"choices": ["Faro", "Porto"], "time": pd.Timestamp("2025-01-02", tz="UTC")}
+    prompt = prompt_of(lambda llm: lab.NoMemory(llm=llm), **asked)
+    assert prompt.startswith("Today is 2025-01-02.")
+    assert prompt.endswith("A. Faro\nB. Porto")
+
+
+@pytest.mark.parametrize("failure", ["", Fault(500)])
+def test_a_failure_is_not_an_empty_answer(failure):
+    with ScriptedServer(failure) as server, pytest.raises(ModelError):
+        from_memory(server.config()).run(tables(), Context())
+
+
+@pytest.mark.slow
+def test_real_server_answers():
+    llm = real_llm_config()
+    for step in (from_memory(llm), lab.FullContext(llm=llm), lab.NoMemory(llm=llm)):
+        answers = step.run(tables(question="In which city do the bees live?"), Context())
+        assert answers["reply"][0].strip()
+        assert answers["prompt_tokens"][0] > 0
