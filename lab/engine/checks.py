@@ -46,31 +46,36 @@ def checked_metadata(metadata: Any) -> dict[str, Any]:
         raise InputError(f"metadata must be a dict, not {metadata!r:.100}.")
     size = 0
 
-    def plain(value: Any, path: str, depth: int) -> Any:
+    def plain(value: Any, name: str, depth: int) -> Any:
         nonlocal size
-        size += 1 + (len(value) if isinstance(value, str) else 0)
-        limits.check_limit("The metadata's nesting", depth, limits.METADATA_DEPTH, "Flatten it.")
+        size += 4 + (len(value) if isinstance(value, str) else 0)
         limits.check_limit("The metadata's size", size, limits.METADATA_CHARS, "Store a link.")
         if isinstance(value, np.generic):
             value = value.item()
-        if isinstance(value, Mapping):
-            return {key(k, path): plain(v, f"{path}[{k!r}]", depth + 1) for k, v in value.items()}
-        if isinstance(value, list | tuple):
-            return [plain(item, path, depth + 1) for item in value]
+        if value is None or isinstance(value, str | int) or _is_finite(value):
+            return value
         if isinstance(value, date | UUID):
             return value.isoformat() if isinstance(value, date) else str(value)
-        if isinstance(value, str | int | None) or (
-            isinstance(value, float) and math.isfinite(value)
-        ):
-            return value
-        raise InputError(f"{path} is {value!r:.100}, which JSON cannot hold. Store it as text.")
+        limits.check_limit("The metadata's nesting", depth, limits.METADATA_DEPTH, "Flatten it.")
+        if isinstance(value, list | tuple):
+            return [plain(item, name, depth + 1) for item in value]
+        if not isinstance(value, Mapping):
+            raise InputError(
+                f"The metadata's {name!r} holds {value!r:.100}, which JSON cannot hold. "
+                "Store it as text."
+            )
+        if odd := [key for key in value if not isinstance(key, str)]:
+            raise InputError(f"The metadata has the key {odd[0]!r:.100}. Keys must be text.")
+        return {plain(key, key, 0): plain(item, key, depth + 1) for key, item in value.items()}
 
-    def key(name: Any, path: str) -> str:
-        if not isinstance(name, str):
-            raise InputError(f"{path} has the key {name!r:.100}. Keys must be text.")
-        return plain(name, path, 0)
+    if not metadata:
+        return {}
+    text = json.dumps(plain(metadata, "", 1), ensure_ascii=False)
+    return dict(json.loads(checked_text(text, "The metadata", 6 * limits.METADATA_CHARS)))
 
-    return dict(json.loads(json.dumps(plain(metadata, "metadata", 1)))) if metadata else {}
+
+def _is_finite(value: Any) -> bool:
+    return isinstance(value, float) and math.isfinite(value)
 
 
 def checked(memory: Memory, **defaults: Any) -> Memory:

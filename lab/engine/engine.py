@@ -103,8 +103,8 @@ class Engine:
         elif name is not None and (name != self.encoder.name or dimensions not in (None, size)):
             raise StoreError(
                 f"The store holds {size}-dimensional vectors from {name!r}, which cannot be "
-                f"compared with these from {self.encoder.name!r}. Open it with {name!r}, or re-embed "
-                f"it: lab reembed {self._database.path} --encoder {self.encoder.name} "
+                f"compared with these from {self.encoder.name!r}. Open it with {name!r}, or "
+                f"re-embed it: lab reembed {self._database.path} --encoder {self.encoder.name} "
                 "(for an embedder of your own: lab.engine.reembed(path, encoder))."
             )
 

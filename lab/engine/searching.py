@@ -89,7 +89,7 @@ def find_hits(
 
 
 def _similarity(search: Search, ranked: Ranked) -> np.ndarray:
-    return np.clip(search.collection.vectors.get(ranked.positions) @ search.vector, -1, 1)
+    return np.vecdot(search.collection.vectors.get(ranked.positions), search.vector).clip(-1, 1)
 
 
 def _may_hide_better(ranked: Ranked, depth: int, prior: Prior, kept: np.ndarray) -> bool:

@@ -15,7 +15,8 @@ NAMES = (
 FIRST_PERSON = frozenset(["i", "me", "my", "mine", "myself", "we", "us", "our", "我"])
 SECOND_PERSON = frozenset(["you", "your", "yours", "yourself", "你", "您"])
 _TIME_TEXT = """yesterday today tonight tomorrow ago last next recently lately since week weeks
-weekend month months year years days summer winter spring autumn 昨天 今天 明天 上周 下周 去年 最近"""
+weekend month months year years days summer winter spring autumn
+昨天 今天 明天 上周 下周 去年 最近"""
 _TIME_WORDS = frozenset([*_TIME_TEXT.split(), *WEEKDAYS, *MONTHS]) - {"may"}
 _DATE_HINT = _TIME_WORDS | {"now", "this", "may", "天", "周", "月", "年", "晚"}
 _PAST_TEXT = "was were had did went got took made saw met bought came found won began gave ran 了"

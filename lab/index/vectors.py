@@ -100,7 +100,7 @@ class VectorIndex:
             uncoded = np.arange(self._codes.ntotal, len(mask))
             found = np.unique(np.concatenate([found[found >= 0], uncoded, self._rewritten]))
             found = found[mask[found]]
-        scores = self.get(found) @ query[0]
+        scores = np.vecdot(self.get(found), query[0])
         order = best(scores, k)
         return found[order], scores[order]
 

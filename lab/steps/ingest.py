@@ -18,7 +18,7 @@ class Ingest(Step):
     gives = "memories"
 
     chunk: NonNegativeInt = 0
-    """The most characters in a memory. At 0 turns stay whole; the encoder still reads all of each."""
+    """The most characters in a memory. At 0, turns stay whole, and are still read whole."""
 
     def run(self, tables: Tables, context: Context) -> pd.DataFrame:
         turns = tables["turns"]

@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lab.engine import Engine
+from lab.errors import InputError
+from lab.ranking import fitting
+from lab.ranking.model import Weights, shipped
+from lab.records import Memory
+from tests.engine.support import WORDS, day, texts
+
+SMALL_TALK = ["Hello again", "How are you?", "Fine, thanks", "It rains", "So it does", "Bye"]
+
+
+def top(memories, query):
+    engine = Engine()
+    engine.add([*(Memory(text, session="x") for text in SMALL_TALK), *memories])
+    return engine.search(query, limit=1, signals=True)[0]
+
+
+@pytest.mark.parametrize(("name", "found"), [("Melanie", 0), ("Mel", 0), ("Bo", 1)])
+def test_the_named_speaker_wins(name, found):
+    said = [Memory("I baked a lemon cake", speaker="Melanie"), Memory("Bo: I baked rye bread")]
+    hit = top(said, f"What did {name} bake?")
+    assert hit.memory.text == said[found].text
+    assert hit.signals["speaker.named"] == 1
+
+
+@pytest.mark.parametrize(("when", "found"), [("on 2 January 2024", 1), ("in March 2024", 70)])
+def test_the_day_asked_about_wins(when, found):
+    said = [
+        Memory(f"We ate at the {place}", time=day(n)) for place, n in (("port", 1), ("inn", 70))
+    ]
+    assert top(said, f"Where did we eat {when}?").memory.time == day(found)
+
+
+def test_an_answer_is_found_through_its_question():
+    engine = Engine()
+    talk = [*SMALL_TALK, "What is your favourite film?", "Oh, I adore Casablanca", *SMALL_TALK]
+    engine.add([Memory(text, speaker=["Ann", "Bo"][n % 2]) for n, text in enumerate(talk)])
+    assert texts(engine.search("What is Bo's favourite film?", limit=1)) == [talk[7]]
+
+
+def test_an_assistants_turn_is_found_when_it_is_the_match():
+    said = [
+        Memory("Any tips for my trip to Rome?", role="user"),
+        Memory("Try the trattoria Da Enzo for carbonara, and book ahead.", role="assistant"),
+    ]
+    assert top(said, "Which trattoria did you suggest for carbonara?").memory.role == "assistant"
+
+
+TEXT = st.text("ab ?:成都Aé1", min_size=1, max_size=12).filter(str.strip)
+
+
+@given(st.lists(st.tuples(TEXT, st.sampled_from(["", "Ab", "?"])), min_size=1, max_size=8), TEXT)
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_any_store_gives_finite_signals_and_scores_between_0_and_1(rows, query):
+    engine = Engine(encoder=WORDS)
+    engine.add([Memory(text, speaker=speaker) for text, speaker in rows])
+    hits = engine.search(query, signals=True)
+    assert len(hits) == len(rows)
+    assert all(0 < hit.score < 1 and np.isfinite([*hit.signals.values()]).all() for hit in hits)
+
+
+def test_fitting_finds_the_signal_that_tells(monkeypatch, tmp_path):
+    monkeypatch.setattr(fitting, "_STEPS", 150)
+    signals = np.random.default_rng(0).normal(size=(60, fitting.CANDIDATES, 3)).astype("f2")
+    targets = np.eye(fitting.CANDIDATES, dtype="f4")[signals[:, :, 1].argmin(axis=1)]
+    names = ("a.x", "a.y", "a.z")
+    examples = [fitting.Example("c", s, t, 1, names) for s, t in zip(signals, targets, strict=True)]
+    fitting.fit({"toy": examples[:40]}).save(tmp_path / "w.json")
+    weights = Weights.load(tmp_path / "w.json")
+    assert weights.data == fitting.fit({"toy": examples[:40]}).data
+    assert (weights.logits(signals[40:]).argmax(axis=1) == targets[40:].argmax(axis=1)).mean() > 0.7
+
+
+def test_the_shipped_weights_have_not_seen_the_sample():
+    assert set(shipped().fitted_on) == {"locomo", "beam"}
+
+
+def test_a_file_that_holds_no_weights_is_named(tmp_path):
+    (tmp_path / "w.json").write_text("{}")
+    with pytest.raises(InputError, match="lab fit"):
+        Weights.load(tmp_path / "w.json")

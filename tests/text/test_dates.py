@@ -1,0 +1,64 @@
+from datetime import date
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lab.text.dates import find_dates, resolve_dates
+
+WEDNESDAY = date(2021, 3, 10)
+
+
+@pytest.mark.parametrize(
+    ("text", "span"),
+    [
+        ("on 8 May, 2023", "2023-05-08 2023-05-08"),
+        ("by May 8th 2023", "2023-05-08 2023-05-08"),
+        ("2023/5/8", "2023-05-08 2023-05-08"),
+        ("2023年5月8日", "2023-05-08 2023-05-08"),
+        ("Feb 2020", "2020-02-01 2020-02-29"),
+        ("in June", "2020-06-01 2020-06-30"),
+        ("in 2019", "2019-01-01 2019-12-31"),
+        ("summer 2020", "2020-06-01 2020-08-31"),
+        ("last Friday", "2021-03-05 2021-03-05"),
+        ("next Wednesday", "2021-03-17 2021-03-17"),
+        ("last weekend", "2021-03-06 2021-03-07"),
+        ("last winter", "2020-12-01 2021-02-28"),
+        ("three months ago", "2020-12-01 2020-12-31"),
+        ("the day before yesterday", "2021-03-08 2021-03-08"),
+        ("我下周去", "2021-03-15 2021-03-21"),
+        ("I may go", ""),
+        ("31 February 1850", ""),
+        ("the last week of term", ""),
+        ("1.5 years ago", ""),
+    ],
+)
+def test_spans(text, span):
+    assert " ".join(f"{d.first} {d.last}" for d in find_dates(text, WEDNESDAY)) == span
+
+
+@pytest.mark.parametrize(
+    ("text", "resolved"),
+    [
+        ("I adopted a cat yesterday", "I adopted a cat on 2021-03-09"),
+        ("Last month I moved", "In February 2021 I moved"),
+        ("Ill since last year", "Ill since 2020"),
+        ("We met on 3 May 2019", "We met on 3 May 2019"),
+    ],
+)
+def test_relative_dates_become_dates(text, resolved):
+    assert resolve_dates(text, WEDNESDAY) == resolved
+    assert resolve_dates(text, None) == text
+
+
+PIECES = ["last ", "next ", "in ", "may ", "İ", "ſ", "31 ", "0", "2024", "-", "月", "years ago "]
+PIECES += ["winter ", "week ", "fri ", "999 ", "today ", "sept "]
+
+
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=2)).map("".join), st.none() | st.dates())
+def test_any_text_gives_ordered_mentions(text, said_at):
+    end = 0
+    for mention in find_dates(text, said_at):
+        assert end <= mention.start < mention.end
+        assert mention.first <= mention.last
+        end = mention.end

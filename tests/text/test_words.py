@@ -1,0 +1,24 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lab.text.sentences import chunks, sentences
+from lab.text.words import terms, words
+
+
+def test_forms_of_a_word_meet():
+    assert terms("She BOUGHT the Cafés") == terms("buying a cafe") == ["buy", "cafe"]
+
+
+def test_other_scripts_give_words():
+    assert words("去成都, Привет हिन्दी") == ["去", "成", "都", "去成", "成都", "привет", "हिन्दी"]
+
+
+def test_sentences_end_at_stops_and_not_at_titles():
+    assert sentences("Dr. Li came. Why? 好。对") == ["Dr. Li came.", "Why?", "好。", "对"]
+
+
+@given(st.text("ab .!\n好。", max_size=200), st.integers(1, 40))
+def test_chunks_fit_and_lose_nothing(text, size):
+    pieces = chunks(text, size)
+    assert all(len(piece) <= size for piece in pieces)
+    assert "".join("".join(pieces).split()) == "".join(text.split())
