@@ -78,7 +78,7 @@ def _turns(name: str, conversation: dict[str, Any]) -> Iterator[Row]:
                 "session_id": f"D{session}",
                 "turn_id": turn["dia_id"],
                 "speaker": turn["speaker"],
-                "text": f"{turn['text']} [shares {caption}]" if caption else turn["text"],
+                "text": f"{turn['text']} [photo: {caption}]" if caption else turn["text"],
                 "time": time,
             }
 

@@ -28,7 +28,7 @@ def file(write):
 
 def test_turns_and_labels(file):
     data = load(file)
-    assert data.turns["text"].tolist() == ["Look! [shares a photo of a kite]", "Later."]
+    assert data.turns["text"].tolist() == ["Look! [photo: a photo of a kite]", "Later."]
     assert data.turns["time"][0] == pd.Timestamp("2023-05-08 13:56Z")
     assert "SECRET" not in data.turns.to_csv()
     assert data.questions[["evidence", "answer"]].values.tolist() == [[["D2:1", "D10:1"], "2022"]]
