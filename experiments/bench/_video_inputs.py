@@ -1,5 +1,6 @@
 """720p H.264 videos of any length for the speed benchmark: all the real clips, looped."""
 
+from collections.abc import Iterator
 from itertools import chain, count
 from pathlib import Path
 
@@ -26,22 +27,26 @@ def _reel(encoding: str) -> Path:
     return path
 
 
+def _laps(reel: Path) -> Iterator[av.Packet]:
+    for lap in count():
+        with av.open(str(reel)) as source:
+            stream = source.streams.video[0]
+            for packet in (packet for packet in source.demux(stream) if packet.size):
+                packet.pts += lap * stream.duration
+                packet.dts += lap * stream.duration
+                yield packet
+
+
 def looped(encoding: str, seconds: int) -> Path:
     """The reel's packets over and over, up to the first key frame after `seconds`."""
     path = CACHE / f"{encoding} {seconds} s.mp4"
-    if path.exists():
-        return path
-    reel = _reel(encoding)
-    with replacing(path) as draft, av.open(str(draft), "w", format="mp4") as target:
-        for lap in count():
-            with av.open(str(reel)) as source:
-                stream = source.streams.video[0]
-                if not lap:
-                    copy = target.add_stream_from_template(stream)
-                for packet in (packet for packet in source.demux(stream) if packet.size):
-                    packet.pts += lap * stream.duration
-                    packet.dts += lap * stream.duration
-                    if packet.is_keyframe and packet.pts * stream.time_base >= seconds:
-                        return path
-                    packet.stream = copy
-                    target.mux(packet)
+    if not path.exists():
+        with replacing(path) as draft, av.open(str(draft), "w", format="mp4") as target:
+            for packet in _laps(_reel(encoding)):
+                if packet.is_keyframe and packet.pts * packet.time_base >= seconds:
+                    break
+                if not target.streams:
+                    target.add_stream_from_template(packet.stream)
+                packet.stream = target.streams[0]
+                target.mux(packet)
+    return path

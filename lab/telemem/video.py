@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
-from uuid import NAMESPACE_URL, uuid5
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from lab.engine.checks import checked_text
 from lab.errors import InputError
 from lab.filters import parse_filter
 from lab.records import Memory, Scope
+from lab.telemem.scopes import EVENTS
 from lab.telemem.video_agent import Message, converse
 from lab.telemem.video_folder import Database, Entry, StoredClip
 from lab.telemem.video_settings import VideoSettings
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from lab.telemem.memory import TeleMemory
 
 MOMENTS = 5
-_SHARED = Scope(user="events")
+_SHARED = Scope(user=EVENTS)
 
 
 def add_mm(
@@ -116,23 +116,17 @@ def _database(result: Remembered, vectors: np.ndarray, encoder: str, length: flo
 
 
 def _store(engine: Engine, checksum: str, clips: list[Memory], vectors: np.ndarray | None) -> None:
-    """Makes these the video's clips among the shared events. Those already there stay as they are."""
+    """Makes these the video's clips among the shared events. Unchanged ones are left alone."""
+    mark = {"video_sha256": checksum}
     records = [
-        replace(
-            clip,
-            id=str(uuid5(NAMESPACE_URL, f"{checksum}/{clip.id}/{clip.text}")),
-            scope=_SHARED,
-            time=engine.clock(),
-            metadata={**clip.metadata, "video_sha256": checksum},
-        )
+        replace(clip, id="", scope=_SHARED, time=engine.clock(), metadata={**clip.metadata, **mark})
         for clip in clips
     ]
     vectors = engine.embed([clip.passage for clip in records]) if vectors is None else vectors
-    ids = {record.id for record in records}
+    new = {(record.sources, record.text): place for place, record in enumerate(records)}
     with engine.transaction():
-        for old in engine.select(_SHARED, where=parse_filter({"video_sha256": checksum})):
-            if old.id not in ids and not old.parents:
+        for old in engine.select(_SHARED, where=parse_filter(mark), retired=True):
+            if new.pop((old.sources, old.text), None) is None and not old.parents:
                 engine.delete(old.id)
-        known = {stored.id for stored in engine.get_many(list(ids))}
-        new = [n for n, record in enumerate(records) if record.id not in known]
-        engine.add([records[n] for n in new], vectors[new])
+        places = list(new.values())
+        engine.add([records[place] for place in places], vectors[places])

@@ -14,6 +14,7 @@ from lab.video.container import Index
 AROUND = 30
 """How many seconds on each side set a second's usual cost."""
 UNUSUAL = 1.3
+STANDS_OUT = 1.5
 FROZEN = 0.01
 """A usual second shows nothing new if its packets are this small beside a key frame's."""
 FREE_SECONDS = 120
@@ -24,7 +25,9 @@ BLIND_SECONDS = 30
 
 def worth_decoding(index: Index, probes: np.ndarray, effort: float) -> np.ndarray:
     """Key frames, and the most promising of the evenly spaced `probes`: `effort` of them."""
-    promise = _promise(index)[index.times[probes].astype(int)]
+    # What follows a key frame within the same second is no reason to decode what came before it.
+    next_key = np.append(index.times[index.keys], np.inf)[index.keys.searchsorted(probes, "right")]
+    promise = _promise(index)[np.minimum(index.times[probes], next_key - 1).clip(0).astype(int)]
     groups = np.unique([0, *probes.searchsorted(index.keys), len(probes)])
     blind = np.zeros(len(probes), bool)
     for first, stop in pairwise(groups):
@@ -42,8 +45,14 @@ def _spaced_keys(index: Index) -> np.ndarray:
     return index.keys[np.unique(index.times[index.keys] // 2, return_index=True)[1]]
 
 
-def _promise(index: Index) -> np.ndarray:
-    """For each second, by what factor its cost stands out; 0 where the picture is frozen."""
+def is_mute(index: Index) -> bool:
+    """Whether no three seconds stand out: a constant bit rate, or heavy noise, hides events."""
+    mean, _ = _costs(index)
+    return bool(_against_usual(_windows(mean, 1).mean(axis=1)).max() < STANDS_OUT)
+
+
+def _costs(index: Index) -> tuple[np.ndarray, np.ndarray]:
+    """For each second, the mean and the largest packet, key frames aside."""
     seconds = index.times.astype(int)
     counted = np.ones(len(seconds), bool)
     if 2 * len(index.keys) <= len(seconds):
@@ -52,11 +61,17 @@ def _promise(index: Index) -> np.ndarray:
     mean = np.bincount(seconds[counted], index.sizes[counted], len(frames)) / frames.clip(1)
     peak = np.zeros(len(frames))
     np.maximum.at(peak, seconds[counted], index.sizes[counted])
+    return mean, peak
+
+
+def _promise(index: Index) -> np.ndarray:
+    """For each second, by what factor its cost stands out; 0 where the picture is frozen."""
+    mean, peak = _costs(index)
     rise = _against_usual(mean)
     promise = np.max([rise, np.sqrt(1 / rise), np.sqrt(_against_usual(peak))], axis=0)
     key_size = np.median(index.sizes[index.keys]) if len(index.keys) else 0
     promise[(promise < UNUSUAL) & (peak < FROZEN * key_size)] = 0
-    return _windows(promise, 1).max(axis=1)  # An event's first and last second may cost little.
+    return _windows(promise, 1)[:, :2].max(axis=1)  # One more second shows that it is over.
 
 
 def _against_usual(cost: np.ndarray) -> np.ndarray:

@@ -10,8 +10,8 @@ from typing import IO
 import numpy as np
 from pydantic import Field
 
-from lab.video.activity import worth_decoding
-from lab.video.pictures import distance, to_jpeg
+from lab.video.activity import is_mute, worth_decoding
+from lab.video.pictures import distance, sketch, spread, to_jpeg
 from lab.video.reader import Video
 from lab.video.samplers import Sample, Sampler, at_rate, changes
 
@@ -27,10 +27,12 @@ class Adaptive(Sampler):
     per_minute: float = Field(default=12, gt=0)
     """The most frames for each minute, or for all of a shorter video. A still one uses fewer."""
     effort: float = Field(default=0.2, gt=0, le=1)
-    """The share of a long video that may be decoded, besides its key frames."""
+    """The share of a long video that is decoded, if its packets show where to look."""
 
     def sample(self, video: Video) -> Iterator[Sample]:
-        numbers = worth_decoding(video.index, at_rate(video, PROBES_PER_SECOND), self.effort)
+        # In a still scene whose packets tell nothing, only looking can find a brief event.
+        effort = 1 if is_mute(video.index) and _is_still(video) else self.effort
+        numbers = worth_decoding(video.index, at_rate(video, PROBES_PER_SECOND), effort)
         budget = max(1, int(self.per_minute * max(1, video.duration / 60)))
         with TemporaryFile() as file:
             spool = _Spool(file)
@@ -41,6 +43,17 @@ class Adaptive(Sampler):
                 yield Sample(float(times[place]), start, spool.jpeg(place))
 
 
+def _is_still(video: Video) -> bool:
+    """Whether, at most of a few places, the picture is the same two seconds later."""
+    starts = np.array(spread(video.index.times[video.index.keys].tolist(), 7) or [0])
+    times = np.column_stack([starts, (starts + 2).clip(max=video.duration)])
+    numbers = video.showing(times.ravel())
+    frames = zip(np.unique(numbers), video.read(numbers), strict=False)
+    seen = {number: sketch(frame.image) for number, frame in frames}
+    steps = [distance(seen[a], seen[b]) for a, b in numbers.reshape(-1, 2) if b in seen]
+    return bool(np.median(steps or [0]) < 2 * NOTICEABLE)
+
+
 class _Spool:
     """Candidates wait on disk until all are known."""
 
@@ -49,9 +62,9 @@ class _Spool:
         self._sketch_bytes = 0
         self.entries: list[tuple[float, int, int]] = []
 
-    def add(self, time: float, sketch: np.ndarray, jpeg: bytes) -> None:
+    def add(self, time: float, seen: np.ndarray, jpeg: bytes) -> None:
         self.entries.append((time, self._file.tell(), len(jpeg)))
-        self._sketch_bytes = self._file.write(sketch.tobytes())
+        self._sketch_bytes = self._file.write(seen.tobytes())
         self._file.write(jpeg)
 
     def distance(self, one: int, other: int) -> float:

@@ -1,22 +1,31 @@
 """Decoding chosen frames with decord, for the files on which it is right."""
 
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from lab.errors import InputError
-from lab.video.container import Index
+from lab.video.container import Index, opened
 
 BATCH = 16
 
 
-def suits(index: Index) -> bool:
-    """decord finds frames by seeking and counting: safe in plain MP4 and MOV, not in VP8."""
-    nothing_hidden = len(index.positions) == index.positions.max() + 1
+def suits(path: Path, index: Index) -> bool:
+    """decord finds a frame by seeking and counting, which is safe only in a plain MP4 or MOV.
+
+    It gives other frames than those asked for in VP8, and where frames refer across a key frame.
+    Its builds differ on rotation.
+    """
     known = index.container == "mov" and index.codec in ("h264", "hevc")
-    return known and nothing_hidden and index.stamps is not None
+    nothing_hidden = len(index.positions) == index.positions.max() + 1
+    closed = np.array_equal(index.positions[index.keys], index.keys)
+    if not (known and nothing_hidden and closed) or index.stamps is None:
+        return False
+    with opened(path) as (container, stream):
+        return not any(frame.rotation for frame in islice(container.decode(stream), 1))
 
 
 def decode(
@@ -27,11 +36,8 @@ def decode(
     from decord._ffi.base import DECORDLimitReachedError
 
     try:
-        # By default it hands out a copy of an earlier frame for one that does not decode. With
-        # more threads than one, it can wait for ever on a damaged file.
-        reader = decord.VideoReader(
-            str(path.resolve()), width=size[0], height=size[1], num_threads=1, fault_tol=0
-        )
+        # By default it hands out a copy of an earlier frame for one that does not decode.
+        reader = decord.VideoReader(str(path.resolve()), width=size[0], height=size[1], fault_tol=0)
         for at in range(0, len(frames), BATCH):
             batch = frames[at : at + BATCH].tolist()
             pictures = reader.get_batch(batch).asnumpy()

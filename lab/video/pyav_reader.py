@@ -4,6 +4,7 @@ The file is never sought: its packets are walked, which costs little, and only t
 wanted frame depends on reach the decoder. So a container's faulty seek table cannot mislead it.
 """
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from PIL import Image
 
 from lab.errors import InputError
 from lab.video.container import MAX_PIXELS, Index, opened
+
+THREADS = 8
 
 
 def decode(
@@ -61,7 +64,7 @@ def _decoded(path: Path, index: Index, frames: np.ndarray) -> Iterator[av.VideoF
     wanted[index.positions[frames] if index.stamps is not None else slice(None)] = True
     with opened(path) as (container, stream):
         codec = stream.codec_context
-        codec.thread_type = "AUTO"
+        codec.thread_type, codec.thread_count = "AUTO", min(os.cpu_count() or 1, THREADS)
         codec.options = {"max_pixels": str(MAX_PIXELS)}
         # These decoders read the setting anew for each packet, and drop a frame nothing refers to.
         may_skip = index.codec in ("h264", "hevc", "mpeg2video")
@@ -78,7 +81,7 @@ def _decoded(path: Path, index: Index, frames: np.ndarray) -> Iterator[av.VideoF
 
 
 def _picture(frame: av.VideoFrame, size: tuple[int, int], scaler: VideoReformatter) -> Image.Image:
-    scaled = scaler.reformat(frame, *size, format="rgb24", interpolation="BILINEAR")
-    plane = scaled.planes[0]
-    image = Image.frombuffer("RGB", size, memoryview(plane), "raw", "RGB", plane.line_size, 1)
+    # FFmpeg scales to four bytes a pixel twice as fast as to three.
+    plane = scaler.reformat(frame, *size, format="rgb0", interpolation="BILINEAR").planes[0]
+    image = Image.frombytes("RGB", size, memoryview(plane), "raw", "RGBX", plane.line_size)
     return image.rotate(frame.rotation, expand=True) if frame.rotation else image

@@ -37,7 +37,8 @@ class Video:
         self.path = Path(path).expanduser()
         self.index = read_index(self.path)
         self.duration = self.index.duration
-        self.reader = reader if decord_reader.suits(self.index) else "pyav"
+        suited = reader == "pyav" or decord_reader.suits(self.path, self.index)
+        self.reader = reader if suited else "pyav"
         self.decoded = 0
         """How many frames the reads so far have decoded, those passed on the way included."""
         scale = min(1, size / max(self.index.width, self.index.height))

@@ -61,15 +61,22 @@ def _cues(lines: list[str], is_vtt: bool, file: Path) -> Iterator[tuple[float, f
                 "Write it like '00:00:01,000 --> 00:00:03,500'."
             )
         body = lines[head + 1 : following]
-        if following < len(lines) and body and _is_label(body, is_vtt):
-            body.pop()
+        if following < len(lines):
+            body = _without_label(body, is_vtt)
         yield start, end, [text for text in map(_plain, _spoken(body, is_vtt)) if text]
 
 
-def _is_label(body: list[str], is_vtt: bool) -> bool:
-    """Whether the last line is the next cue's number or name."""
-    after_blank = len(body) > 1 and not body[-2].strip()
-    return body[-1].strip(" \t\ufeff").isdigit() or (is_vtt and after_blank)
+def _without_label(body: list[str], is_vtt: bool) -> list[str]:
+    """The lines between two timings, less the second cue's number or name."""
+    filled = [number for number, line in enumerate(body) if line.strip()]
+    if not filled:
+        return []
+    last = filled[-1]
+    is_number, adjoins = body[last].strip(" \t\ufeff").isdigit(), last == len(body) - 1
+    set_apart = last > 0 and not body[last - 1].strip()
+    double_spaced = is_number and set_apart and len(filled) > 1 and not is_vtt
+    is_label = double_spaced or (adjoins and (is_number or (is_vtt and set_apart)))
+    return body[:last] if is_label else body
 
 
 def _spoken(body: list[str], is_vtt: bool) -> Iterator[str]:

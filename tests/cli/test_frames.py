@@ -1,0 +1,50 @@
+import pandas as pd
+import pytest
+from PIL import Image
+from typer.testing import CliRunner
+
+from lab.cli import build
+from lab.errors import InputError
+from tests.video.making import colour_of, stripes
+
+
+@pytest.fixture
+def frames(tmp_path):
+    video = stripes(tmp_path / "v.mp4", 2, "red", "green", "blue", g=10)
+
+    def run(*options):
+        command = ["frames", str(video), "--out", str(tmp_path / "out"), *options]
+        assert CliRunner().invoke(build(), command, catch_exceptions=False).exit_code == 0
+        return pd.read_csv(tmp_path / "out" / "frames.csv")
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "options", ["", "--fps 0.5", "--count 3", "--key-frames", "--scene 0.3", "--reader decord"]
+)
+def test_each_sampler_writes_images_and_their_table(frames, tmp_path, options):
+    table = frames(*options.split())
+    images = [Image.open(tmp_path / "out" / path) for path in table["path"]]
+    assert list(map(colour_of, images)) == ["red", "green", "blue"]
+    assert (table["time"] // 2).tolist() == [0, 1, 2]
+
+
+def test_a_second_run_replaces_the_frames_and_nothing_else(frames, tmp_path):
+    assert len(frames("--fps", "2")) == 12
+    (tmp_path / "out" / "mine.jpg").write_text("mine")
+    table = frames("--count", "2")
+    assert {p.name for p in (tmp_path / "out").iterdir()} == {
+        *table["path"],
+        "frames.csv",
+        "mine.jpg",
+    }
+
+
+@pytest.mark.parametrize(
+    "options", ["--fps 0", "--fps nan", "--size 2", "--reader cv", "--fps 1 --count 2"]
+)
+def test_a_bad_option_is_named(frames, tmp_path, options):
+    with pytest.raises(InputError, match=options.split()[0]):
+        frames(*options.split())
+    assert not (tmp_path / "out").exists()
