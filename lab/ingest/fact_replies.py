@@ -20,7 +20,9 @@ def parse_facts(reply: str) -> list[str]:
     elif (value := find_json(text)) is not None:
         facts = _from_json(value)
     elif not (facts := _BULLET.findall(text)):
-        raise ValueError('it is not a JSON list of strings, such as ["a fact", "another fact"]')
+        raise ValueError("it is not a JSON list of strings")  # No example: weak models copy it.
+    if "..." in facts:
+        raise ValueError("its JSON holds the placeholder instead of facts")
     trimmed = (_MARKER.sub("", fact).strip().rstrip(".。;；,，!！ ") for fact in facts)
     return list(dict.fromkeys(filter(None, trimmed)))
 

@@ -29,11 +29,12 @@ def _given(
     name: str, section: Section | None, providers: list[str], keys: Collection[str], hint: str = ""
 ) -> dict[str, Any]:
     """The options that are set, once the provider and their names are checked."""
-    if section and section.provider and section.provider not in providers:
+    section = section or Section()
+    if section.provider and section.provider not in providers:
         raise InputError(
             f"{unknown(f'{name} provider', section.provider, providers)} {hint}".strip()
         )
-    options = {k: v for k, v in ((section and section.config) or {}).items() if v is not None}
+    options = {k: v for k, v in (section.config or {}).items() if v is not None}
     for key in options.keys() - keys:
         raise unknown(f"{name} option", key, keys)
     return options
@@ -49,7 +50,7 @@ def _validated(name: str, kind: type[Options], options: dict[str, Any]) -> Optio
 def open_llm(section: Section | None) -> LLM | None:
     """The section's model, else the one that the environment turns on, else none."""
     from_env = LLMConfig.from_env()
-    if section is None and from_env is None:
+    if not (section or from_env):
         return None
     keys = [*LLMConfig.model_fields, "openai_base_url"]
     options = _given("llm", section, ["openai", "openai_structured"], keys, _COMPATIBLE)
@@ -68,7 +69,7 @@ class _Embedder(BaseModel):
 
 
 def open_encoder(section: Section | None) -> Encoder:
-    if section is None:
+    if not section:
         return load_encoder(DEFAULT_ENCODER)
     remote = section.provider in (None, "openai")
     keys = list(_Embedder.model_fields) if remote else ["model", "embedding_dims"]

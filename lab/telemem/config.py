@@ -20,15 +20,18 @@ class Section(BaseModel):
     provider: str | None = None
     config: dict[str, Any] | None = Field(default_factory=dict, repr=False)
 
+    def __bool__(self) -> bool:
+        return bool(self.provider or self.config)
+
 
 class TeleMemoryConfig(BaseModel):
     """As in TeleMem, keys that it does not know are ignored."""
 
     model_config = ConfigDict(hide_input_in_errors=True, validate_assignment=True)
 
-    llm: Section | None = None
-    embedder: Section | None = None
-    vector_store: Section | None = None
+    llm: Section | None = Field(default_factory=Section)
+    embedder: Section | None = Field(default_factory=Section)
+    vector_store: Section | None = Field(default_factory=Section)
     reranker: Section | None = None
     history_db_path: str | Path | None = None
     version: str = "v1.1"

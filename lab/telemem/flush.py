@@ -91,7 +91,7 @@ class Flush:
     def _clusters_of_scope(self, new: list[_Fact]) -> list[_Cluster]:
         near = [self._neighbours(fact.memory, _NEAREST, self._threshold) for fact in new]
         old = list({memory.id: memory for pairs in near for memory, _ in pairs}.values())
-        stored = self._engine.vectors([memory.id for memory in old]) if old else []
+        stored = self._engine.vectors([memory.id for memory in old])
         pool = [*(fact.memory for fact in new), *old]
         vectors = np.array([*self._embed(pool[: len(new)]), *stored])
         return [
@@ -128,8 +128,8 @@ class Flush:
     def _apply(self, changes: list[Change], old: list[Memory]) -> None:
         stored = {memory.id: memory for memory in old}
         for change in changes:
-            new, result = change.new, {}
-            if new is None:
+            result: Result = {}
+            if (new := change.new) is None:
                 continue
             if change.action == "update":
                 first = stored[change.retire[0]]

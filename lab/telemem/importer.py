@@ -37,7 +37,7 @@ def docstores(source: Path) -> list[Path]:
 def import_store(docstore: Path, to: Path | None, config: TeleMemoryConfig) -> Imported:
     """Texts are embedded afresh. What an earlier import copied is skipped."""
     memories = _with_audiences(_read(docstore))
-    given = (config.vector_store and config.vector_store.config) or {}
+    given = (config.vector_store or Section()).config or {}
     options = {**given, "collection_name": docstore.stem, **({"path": to} if to else {})}
     settings = {"vector_store": Section(provider="faiss", config=options), "reranker": None}
     target = config.model_copy(update=settings)

@@ -1,10 +1,10 @@
 """TeleMem's `Memory`. It translates arguments and results, and the engine does the work."""
 
 import logging
-import os
 from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Real
+from pathlib import Path
 from typing import Any, Self
 
 from lab.clock import Clock, When, system_clock
@@ -43,6 +43,8 @@ class TeleMemory(Collection):
         clock: Clock = system_clock,
     ) -> None:
         self.config = checked_config({} if config is None else config)
+        self.buffer_size = self.config.buffer_size
+        self.similarity_threshold = self.config.similarity_threshold
         self.llm = backends.open_llm(self.config.llm)
         self.reranker = backends.Reranker(self.config.reranker) if self.config.reranker else None
         model = load_encoder(encoder) if encoder else backends.open_encoder(self.config.embedder)
@@ -54,14 +56,6 @@ class TeleMemory(Collection):
     @classmethod
     def from_config(cls, config_dict: Mapping[str, Any], **options: Any) -> Self:
         return cls(config_dict, **options)
-
-    @property
-    def buffer_size(self) -> int:
-        return self.config.buffer_size
-
-    @property
-    def similarity_threshold(self) -> float:
-        return self.config.similarity_threshold
 
     def add(
         self,
@@ -148,8 +142,13 @@ class TeleMemory(Collection):
                 "A prompt needs a language model to read it. Add an llm section to the config, "
                 "set OPENAI_API_KEY or OPENAI_BASE_URL, or leave prompt out."
             )
-        writer = Writer(self.engine, self.llm, self.config)
-        return {"results": writer.write(self._pending.resumed(jobs))}
+        return self._infer(self._pending.resumed(jobs))
+
+    def _infer(self, jobs: list[Job]) -> Results:
+        writer = Writer(
+            self.engine, self.llm, self.config.custom_instructions, self.similarity_threshold
+        )
+        return {"results": writer.write(jobs, self.buffer_size)}
 
     def pending(self) -> list[Result]:
         """The turns on which a model failed, or on which one is working now."""
@@ -157,7 +156,7 @@ class TeleMemory(Collection):
 
     def retry(self) -> Results:
         """Extracts the pending turns. Each is stored once, however many callers try."""
-        return {"results": Writer(self.engine, self.llm, self.config).write(self._pending.jobs())}
+        return self._infer(self._pending.jobs())
 
     def search(
         self,
@@ -196,11 +195,11 @@ class TeleMemory(Collection):
 
     def add_mm(
         self,
-        video_path: str | os.PathLike[str],
-        output_dir: str | os.PathLike[str],
+        video_path: str | Path,
+        output_dir: str | Path,
         clip_secs: float | None = None,
         emb_dim: int | None = None,
-        subtitle_path: str | os.PathLike[str] | None = None,
+        subtitle_path: str | Path | None = None,
     ) -> dict[str, Any]:
         """Remembers a video's clips in `output_dir`."""
         from lab.telemem import video
@@ -208,7 +207,7 @@ class TeleMemory(Collection):
         return video.add_mm(self, video_path, output_dir, clip_secs, emb_dim, subtitle_path)
 
     def search_mm(
-        self, question: str, output_dir: str | os.PathLike[str], max_iterations: int = 15
+        self, question: str, output_dir: str | Path, max_iterations: int = 15
     ) -> list[dict[str, Any]]:
         """Answers a question about the videos in `output_dir`, and gives the whole chat."""
         from lab.telemem import video

@@ -11,7 +11,6 @@ from lab.ingest.extraction import Extractor, split_latest
 from lab.ingest.procedures import procedure
 from lab.models.llm import LLM
 from lab.records import Memory
-from lab.telemem.config import TeleMemoryConfig
 from lab.telemem.errors import IncompleteError, ProcedureError
 from lab.telemem.flush import Flush
 from lab.telemem.pending import Job, Pending
@@ -27,14 +26,17 @@ _OPAQUE_ID = re.compile(r"\d{3}|@|^\d+$|.{31}")
 class Writer:
     """One call's."""
 
-    def __init__(self, engine: Engine, llm: LLM | None, config: TeleMemoryConfig) -> None:
-        self._engine, self._llm, self._config = engine, llm, config
+    def __init__(
+        self, engine: Engine, llm: LLM | None, instructions: str | None, threshold: float
+    ) -> None:
+        self._engine, self._llm = engine, llm
+        self._instructions, self._threshold = instructions, threshold
         self._pending = Pending(engine)
         self._results: list[Result] = []
         self._failed: list[tuple[Job, ModelError]] = []
         self._streak: list[ModelError] = []
 
-    def write(self, jobs: Sequence[Job]) -> list[Result]:
+    def write(self, jobs: Sequence[Job], buffer_size: int) -> list[Result]:
         """Does all that can be done, and then raises IncompleteError if a model failed."""
         if self._llm:
             jobs = self._pending.hold(jobs)
@@ -46,7 +48,7 @@ class Writer:
                     self._failed.append((job, outcome))
                     continue
                 buffer.append((job, outcome))
-                if (size := size + len(outcome)) >= self._config.buffer_size:
+                if (size := size + len(outcome)) >= buffer_size:
                     self._flush(buffer)
                     buffer, size = [], 0
         self._flush(buffer)
@@ -80,7 +82,7 @@ class Writer:
         extractor = Extractor(
             self._llm,
             job.prompt,
-            self._config.custom_instructions,
+            self._instructions,
             character="" if job.scope.user == EVENTS else _name(job.scope.user, job),
             user=_name(job.user, job) or "User",
         )
@@ -90,7 +92,7 @@ class Writer:
         if not buffer:
             return
         try:
-            flush = Flush(self._engine, self._llm, self._config.similarity_threshold).run(buffer)
+            flush = Flush(self._engine, self._llm, self._threshold).run(buffer)
         except ModelError as error:
             self._failed += [(job, error) for job, _ in buffer]
         else:

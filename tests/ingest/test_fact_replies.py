@@ -51,6 +51,7 @@ def test_each_format_is_read(reply, facts):
         "I'm sorry, I cannot do that.",
         '{"error": "overloaded"}',
         '{"facts": null}',
+        '{"facts": ["..."]}',
         "{}",
         "这段内容的摘要是：[小明下周去",
         "这段内容的摘要是：",

@@ -1,7 +1,5 @@
 """What the tests of the text API share."""
 
-from pathlib import Path
-
 from lab.telemem import Memory
 
 
@@ -36,8 +34,3 @@ def echo(request):
 
 def is_fusion(request):
     return '"groups"' in request.system
-
-
-def files_holding(folder, text):
-    files = [path for path in Path(folder).rglob("*") if path.is_file()]
-    return [path.name for path in files if text.lower().encode() in path.read_bytes().lower()]

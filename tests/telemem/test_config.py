@@ -5,7 +5,8 @@ import pytest
 from lab.errors import InputError
 from lab.telemem import Memory, TeleMemoryConfig
 from lab.telemem.utils import load_config
-from tests.telemem.stores import files_holding, texts, with_llm
+from tests.engine.support import files_holding
+from tests.telemem.stores import texts, with_llm
 
 YAML = """\
 llm:
@@ -111,3 +112,11 @@ def test_minilm_by_its_hub_name_is_the_default_embedder(memory):
     model = {"model": "sentence-transformers/all-MiniLM-L6-v2"}
     with Memory({"embedder": {"provider": "huggingface", "config": model}}) as same:
         assert same.engine.encoder is memory.engine.encoder
+
+
+def test_a_default_config_can_be_filled_in(server):
+    config = TeleMemoryConfig()
+    config.llm.config.update(model="mine", openai_base_url=server.url)
+    with Memory(config) as memory:
+        memory.add("Ann keeps bees", user_id="ann")
+    assert server.chats[0].body["model"] == "mine"

@@ -12,8 +12,9 @@ import pytest
 from lab.errors import InputError, StoreError
 from lab.models.encoder import FunctionEncoder
 from lab.telemem import Memory
+from tests.engine.support import files_holding
 from tests.scripted_server import hashed_words
-from tests.telemem.stores import files_holding, only_id, stored, texts, with_llm
+from tests.telemem.stores import only_id, stored, texts, with_llm
 
 WRITER = """
 import sys

@@ -10,8 +10,9 @@ import pytest
 from lab.errors import ModelError
 from lab.telemem import IncompleteError, Memory
 from lab.telemem.writer import FAILURES_IN_A_ROW
+from tests.engine.support import files_holding
 from tests.scripted_server import Fault, Say, ScriptedServer, hashed_words
-from tests.telemem.stores import echo, files_holding, is_fusion, stored, texts, with_llm
+from tests.telemem.stores import echo, is_fusion, stored, texts, with_llm
 
 FAULTS = ['{"facts": ["Ann kee', Say(""), Fault(429), Fault(500)]
 
