@@ -24,7 +24,7 @@ from lab.filters import Filter
 from lab.models.encoder import DEFAULT_ENCODER, Encoder, load_encoder, unit_rows
 from lab.ranking.basic import cosine
 from lab.ranking.prior import Prior
-from lab.ranking.search import Search
+from lab.ranking.search import Ranker, Search
 from lab.records import EVERYTHING, Change, Event, Hit, Memory, Scope, Selection
 from lab.store import erasure, scopes
 from lab.store.database import Database
@@ -267,6 +267,7 @@ class Engine:
         limit = checked_limit(limit)
         moment = None if as_of is None else to_time(as_of, "as_of")
         now = moment or self._now()
+        rank: Ranker
         if isinstance(query, np.ndarray):
             text, vector, rank = "", unit_rows(query[None], 1, "The caller")[0], cosine
         else:
@@ -281,7 +282,7 @@ class Engine:
                 if not (limit and search.admitted)
                 else searching.find_hits(
                     search,
-                    rank,  # type: ignore[arg-type]
+                    rank,
                     limit,
                     now=now,
                     prior=prior,

@@ -26,7 +26,8 @@ def resolve_ranker(ranker: Any, encoder: Encoder | None = None) -> Ranker:
     resolved = ranker.as_ranker() if hasattr(ranker, "as_ranker") else ranker
     if not callable(resolved):
         raise InputError(f"ranker={ranker!r} is not a pipeline, or one of: {', '.join(_NAMED)}.")
-    if encoder and (others := getattr(resolved, "encoders", set()) - {encoder.name}):
+    named: set[str] = getattr(resolved, "encoders", set())
+    if encoder and (others := named - {encoder.name}):
         raise InputError(
             f"The ranker uses the encoder {min(others)!r}, and the store {encoder.name!r}. "
             "Configure the store's embedder to be the same."

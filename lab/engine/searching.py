@@ -38,7 +38,7 @@ def admitted(
 
     def test(condition: Condition) -> np.ndarray:
         fields, name = collection.fields, condition.field
-        fields[name] = fields.pop(name, None) or Field(collection.size)
+        fields[name] = fields.pop(name) if name in fields else Field(collection.size)
         if len(fields) > _FIELDS_KEPT:
             del fields[next(iter(fields))]
         return fields[name].mask(

@@ -78,7 +78,7 @@ class Collection:
         """Takes in new and changed memories, oldest row first."""
         known = self.size
         positions = self["row"].searchsorted([entry.row for entry in entries])
-        new = np.count_nonzero(positions == known)
+        new = int(np.count_nonzero(positions == known))
         positions[len(entries) - new :] += np.arange(new)
         self.columns.grow_to(known + new)
         self._describe(positions, entries)
@@ -89,7 +89,7 @@ class Collection:
             self.keywords.remove(replaced)
         reread = np.union1d(reread, np.arange(len(entries) - new, len(entries)))
         if reread.size:
-            self._read(positions[reread], [entries[i] for i in reread])
+            self._read(positions[reread], [entries[i] for i in reread.tolist()])
         self.texts += int(np.count_nonzero(text_ids) - np.count_nonzero(self["text_id"][positions]))
         self["text_id"][positions] = text_ids
         for field in self.fields.values():

@@ -45,5 +45,6 @@ def from_hits(hits: pd.DataFrame, tables: Tables) -> list[Ranked]:
     )
     rows = hits.groupby("question_id", sort=False).indices
     return [
-        whole.take(rows.get(key, NOTHING.positions)) for key in tables["questions"]["question_id"]
+        whole.take(np.asarray(rows.get(key, NOTHING.positions)))
+        for key in tables["questions"]["question_id"]
     ]

@@ -85,7 +85,7 @@ def _quotations(memories: pd.DataFrame, count: int, rng: np.random.Generator) ->
         options = sentences(str(memory.text))
         found = [w for w in words(options[rng.integers(len(options))]) if w not in STOP_WORDS]
         if len(found) >= 3:
-            size = min(rng.integers(2, 7), len(found))
+            size = min(int(rng.integers(2, 7)), len(found))
             start = rng.integers(len(found) - size + 1)
             rows.append((" ".join(found[start : start + size]), memory.sources))
     return pd.DataFrame(rows, columns=["question", "evidence"])

@@ -20,7 +20,8 @@ def members(within: Selection) -> tuple[Scope | Within, ...]:
 
 def matching(within: Selection) -> tuple[str, list[Any]]:
     """A query for the ids of the selected scopes, and its parameters."""
-    clauses, parameters = [], []
+    clauses = []
+    parameters: list[Any] = []
     for part in members(within):
         given = {name: value for name in _FIELDS if (value := getattr(part, name)) is not None}
         tests = [f"{name} = ?" for name in given]

@@ -1,0 +1,65 @@
+PYTHON ?= python3
+BIN := .venv/bin
+EXTRAS := .venvs/extras/bin
+PEERS := .venvs/peers/bin
+READY := .venv/.ready
+
+.PHONY: setup demo test test-slow test-llm lint notebook notebooks locomo bench weights extras peers
+
+setup: $(READY)
+
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -c constraints.txt -e ".[dev]"
+	touch $@
+
+demo: $(READY)
+	$(BIN)/lab run experiments/sample.yaml --out runs/demo
+
+test: $(READY)
+	$(BIN)/pytest -q -n auto --maxprocesses 4 -m "not slow"
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+notebook: $(READY)
+	$(BIN)/jupyter lab notebooks
+
+# Runs each notebook again, and saves its outputs.
+notebooks: $(READY)
+	$(BIN)/python experiments/refresh_notebooks.py
+
+locomo: $(READY)
+	$(BIN)/lab run experiments/locomo.yaml --out runs/locomo
+
+weights: $(READY)
+	$(BIN)/lab fit locomo beam --out lab/ranking/weights.json
+
+# The targets below need PyTorch, which stays out of .venv.
+
+extras: $(EXTRAS)/.ready
+
+$(EXTRAS)/.ready: pyproject.toml
+	$(PYTHON) -m venv .venvs/extras
+	$(EXTRAS)/pip install --quiet torch==2.13.0
+	$(EXTRAS)/pip install --quiet -e ".[dev,rerank,vision]" "transformers[serving]" requests
+	touch $@
+
+peers: $(PEERS)/.ready
+
+$(PEERS)/.ready: experiments/peers/requirements.txt
+	$(PYTHON) -m venv .venvs/peers
+	$(PEERS)/pip install --quiet -r $<
+	touch $@
+
+test-slow: extras peers
+	$(EXTRAS)/pytest -q -m slow -k "not real_server"
+
+test-llm: extras
+	$(EXTRAS)/python experiments/serve_llm.py $(EXTRAS)/pytest -q -m slow -k real_server
+
+bench: $(READY) extras peers
+	$(BIN)/python -m experiments.bench $(ARGS)
