@@ -69,7 +69,7 @@ def graph(
     check_limit("The number of entities", len(links), GRAPH_ENTITIES, "Draw a part of the graph.")
     places = _layout(links)
 
-    side = 1.5 + 1.3 * len(links) ** 0.5
+    side = 1.0 + 1.15 * len(links) ** 0.5
     fig = figure(1.6 * side, side)
     fig.set_layout_engine("none")
     ax = fig.add_axes((0.03, 0.02, 0.94, 0.9))

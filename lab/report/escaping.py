@@ -1,15 +1,14 @@
 """Keeps a user's text from being read as a formula, as Markdown or as LaTeX."""
 
 import re
-from typing import Any
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 _MARKDOWN = str.maketrans(
-    {"&": "&amp;", "<": "&lt;", ">": "&gt;"} | {mark: f"\\{mark}" for mark in "\\`*_[]|$~"}
+    {"&": "&amp;", "<": "&lt;", ">": "&gt;"} | {mark: f"\\{mark}" for mark in "\\`*_|$~"}
 )
+_LINK_OR_BLOCK = re.compile(r"(?<=\])[(:]|^#|^[+-](?= )")
 _LATEX = str.maketrans(
     {mark: f"\\{mark}" for mark in "&%$#_{}"}
-    | {mark: f"{{{mark}}}" for mark in "[*"}  # Either would continue the line break before it.
     | {
         "\\": r"\textbackslash{}",
         "~": r"\textasciitilde{}",
@@ -21,14 +20,17 @@ _LATEX = str.maketrans(
 )
 
 
-def for_spreadsheet(value: Any) -> Any:
+def for_spreadsheet(text: str) -> str:
     """Spreadsheets take a cell that starts with an apostrophe as text."""
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+    return f"'{text}" if _FORMULA.match(text) else text
 
 
 def for_markdown(text: str) -> str:
-    return " ".join(text.split()).translate(_MARKDOWN)
+    line = " ".join(text.split()).translate(_MARKDOWN)
+    return _LINK_OR_BLOCK.sub(lambda mark: f"&#{ord(mark[0])};", line)
 
 
 def for_latex(text: str) -> str:
-    return " ".join(text.split()).translate(_LATEX)
+    line = " ".join(text.split()).translate(_LATEX)
+    # At the start of a row, these would be read as part of the line break before it.
+    return "{}" + line if line.startswith(("[", "*")) else line

@@ -35,7 +35,7 @@ def loss_counts(run: Run, dataset: str, pipelines: list[str], k: int) -> Table:
     found = f"in the top {k}"
     fates = evidence["stage"].mask(evidence["rank"] <= k, found).rename("fate")
     counts = evidence.groupby(["pipeline", fates], sort=False).size().unstack(fill_value=0)
-    return Table.of(counts.reindex(columns=[found, *STAGES[::-1]], fill_value=0).reset_index())
+    return Table.of(counts.filter([found, *STAGES[::-1]]).reset_index())
 
 
 def _misses(run: Run, dataset: str, pipelines: list[str], k: int) -> pd.DataFrame:

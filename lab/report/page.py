@@ -25,6 +25,8 @@ def page(run: Run) -> str:
         record=run.record,
         metric=metric,
         k=k,
+        shared_time=results.SHARED_TIME,
+        sweep=len(run.pipelines) > results.LEADERS,
         warnings=results.warnings(run),
         data_note=results.data_note,
         sections=[_section(run, name, metric, shown) for name, shown in leaders.items()],

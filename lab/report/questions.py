@@ -23,7 +23,13 @@ _MISS_COLUMNS += ["speaker", "text", "rank", "stage", "step"]
 def misses(run: Run, pipeline: str | None, k: int) -> Table:
     _check_ran(run, pipeline)
     rows = run.misses(pipeline, k).astype({"rank": "Int64"})
-    quiet = [*constant_keys(run), "answer", "speaker", *["pipeline"] * (pipeline is not None)]
+    quiet = [
+        *constant_keys(run),
+        "category",
+        "answer",
+        "speaker",
+        *["pipeline"] * (pipeline is not None),
+    ]
     title = f"Evidence outside the top {k}" + (f" of {pipeline}" if pipeline else "")
     return Table.of(rows[_MISS_COLUMNS], title=title, quiet=quiet, notes=list(failures(run)))
 

@@ -19,8 +19,9 @@ from lab.report.text import SIGNIFICANCE, shorten
 
 LEADERS = 6
 """How many pipelines share a chart, or the list of misses, when a sweep has more."""
+SHARED_TIME = "Shared work counts for the first pipeline that needs it."
 DEPTHS = (1, 2, 3, 5, 10, 20, 50, 100)
-_TURN_METRIC = re.compile(r"(?:recall|hit|all|precision|ndcg)@(\d+)")
+_TURN_METRIC = re.compile(r"(?:recall|moment_recall|hit|all|precision|ndcg)@(\d+)")
 _IN_NOTES = ["status", "excluded", "note", "error"]
 _DETAILS = ["memories", "cached_calls", "embedded"]
 
@@ -200,6 +201,7 @@ def sweep(run: Run, dataset: str, metric: str) -> tuple[pd.DataFrame, list[str]]
         for p in rows["pipeline"]
     ]
     parameters = pd.DataFrame(swept, index=rows.index)
+    parameters = parameters.rename(columns={name: f"{name}_" for name in rows})
     if parameters.empty:
         raise InputError("This run sweeps no parameter. See the grids in docs/experiments.md.")
     axes = sorted(parameters.columns, key=lambda name: -parameters[name].nunique())

@@ -6,7 +6,11 @@ from functools import partial
 from lab.errors import InputError, unknown
 from lab.experiment import Run
 from lab.report import plots, results
-from lab.report.style import Plot
+from lab.report.palette import MUTED
+from lab.report.style import Plot, styled
+from lab.report.text import SIGNIFICANCE, shorten
+
+_FOOTNOTES = 3
 
 
 def plot(run: Run, kind: str, metric: str | None, dataset: str | None, **axes: str) -> Plot:
@@ -16,15 +20,28 @@ def plot(run: Run, kind: str, metric: str | None, dataset: str | None, **axes: s
         raise InputError(f"The {kind} plot takes no {min(wrong)!r}. Only the sweep takes x and y.")
     metric = results.pick_metric(run, metric)
     if kind == "comparison" and dataset is None and len(run.record["datasets"]) > 1:
-        return _across_datasets(run, metric)
-    return KINDS[kind](run, results.pick_dataset(run, dataset), metric, **axes)
+        fig = _across_datasets(run, metric)
+    else:
+        fig = KINDS[kind](run, results.pick_dataset(run, dataset), metric, **axes)
+    _footnote(fig, results.warnings(run)[:_FOOTNOTES] + [results.SHARED_TIME] * (kind == "time"))
+    return fig
+
+
+@styled
+def _footnote(fig: Plot, notes: list[str]) -> None:
+    """A plot travels without its table, so it carries the table's warnings."""
+    if notes:
+        lines = [shorten(note, int(16 * fig.get_figwidth())) for note in notes]
+        fig.supxlabel("\n".join(lines), x=0.01, ha="left", size=8, color=MUTED)
+        fig.set_figheight(fig.get_figheight() + 0.15 * len(lines))
 
 
 def _comparison(run: Run, dataset: str, metric: str) -> Plot:
     rows = results.standings(run, dataset, metric)
     if len(rows) > results.LEADERS:
         rows = results.best_first(rows, metric)
-    return plots.comparison(rows, metric, title=f"{dataset}, with 95% intervals")
+    marks = "; * differs from the baseline" * bool((rows[f"{metric}_p"] < SIGNIFICANCE).any())
+    return plots.comparison(rows, metric, title=f"{dataset}, with 95% intervals{marks}")
 
 
 def _across_datasets(run: Run, metric: str) -> Plot:

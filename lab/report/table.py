@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 import pandas as pd
@@ -68,19 +68,22 @@ class Table(pd.DataFrame):
 
     def to_csv(self, *args: Any, **options: Any) -> Any:  # type: ignore[override]
         """Every column, with no cell that a spreadsheet would run as a formula."""
-        frame = self._flat().rename(columns=for_spreadsheet)
-        for name in frame.columns[[not is_numeric_dtype(kind) for kind in frame.dtypes]]:
-            frame[name] = [for_spreadsheet(_joined(value)) for value in frame[name]]
-        return frame.to_csv(*args, **{"index": False, "lineterminator": "\r\n", **options})
+        usual = {"index": False, "lineterminator": "\r\n"}
+        return self._escaped(for_spreadsheet).to_csv(*args, **usual | options)
 
-    def to_markdown(self, path: str | Path | None = None) -> str:  # type: ignore[override]
+    def to_markdown(self, buf: Any = None, **options: Any) -> Any:  # type: ignore[override]
+        """As it is shown, with its notes. With any of pandas' options, the plain columns."""
+        if options:
+            return self._escaped(for_markdown).to_markdown(buf, **options)
         notes = map(for_markdown, self.attrs.get("notes", ()))
-        return _written("\n\n".join([self._grid("pipe", for_markdown, self), *notes]), path)
+        return _written([self._grid("pipe", for_markdown, self), *notes], buf)
 
-    def to_latex(self, path: str | Path | None = None) -> str:  # type: ignore[override]
-        """A `tabular`, and its notes in small type. It needs no package."""
+    def to_latex(self, buf: Any = None, **options: Any) -> Any:  # type: ignore[override]
+        """Like `to_markdown`: a `tabular` that needs no package, and its notes in small type."""
+        if options:
+            return self._escaped(for_latex).to_latex(buf, **options | {"escape": False})
         notes = [rf"{{\footnotesize {for_latex(n)}\par}}" for n in self.attrs.get("notes", ())]
-        return _written("\n\n".join([self._grid("latex_raw", for_latex, self), *notes]), path)
+        return _written([self._grid("latex_raw", for_latex, self), *notes], buf)
 
     def to_text(self, width: int = CELL_CHARS, intervals: Container[str] = ()) -> str:
         """For a terminal: cells cut to `width` characters, and only these columns' intervals."""
@@ -114,6 +117,17 @@ class Table(pd.DataFrame):
             names.append(name)
         return frame.set_axis(names, axis=1)
 
+    def _escaped(self, escape: Callable[[str], str]) -> pd.DataFrame:
+        def escaped(value: Any) -> Any:
+            if isinstance(value, list | tuple | np.ndarray):
+                value = ";".join(map(str, value))
+            return escape(value) if isinstance(value, str) else value
+
+        frame = self._flat()
+        for name in frame.columns[[not is_numeric_dtype(kind) for kind in frame.dtypes]]:
+            frame[name] = [escaped(value) for value in frame[name]]
+        return frame.rename(columns=escape)
+
     def _grid(self, style: str, escape: Callable[[str], str], intervals: Container[str]) -> str:
         columns = self.shown()
         texts = [
@@ -134,11 +148,12 @@ class Table(pd.DataFrame):
         )
 
 
-def _joined(value: Any) -> Any:
-    return ";".join(map(str, value)) if isinstance(value, list | tuple | np.ndarray) else value
-
-
-def _written(text: str, path: str | Path | None) -> str:
-    if path is not None:
-        Path(path).expanduser().write_text(text + "\n", encoding="utf-8")
-    return text
+def _written(paragraphs: list[str], target: str | Path | TextIO | None) -> str | None:
+    text = "\n\n".join(paragraphs) + "\n"
+    if target is None:
+        return text
+    if isinstance(target, str | Path):
+        Path(target).expanduser().write_text(text, encoding="utf-8")
+    else:
+        target.write(text)
+    return None

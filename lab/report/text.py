@@ -24,7 +24,7 @@ def number(value: Any) -> str:
         return ""
     size = abs(value)
     decimals = 0 if isinstance(value, int | np.integer) or size >= 1000 else 3 if size < 10 else 1
-    return f"{value:,.{decimals}f}"
+    return f"{value:z,.{decimals}f}"
 
 
 def seconds(value: Any) -> str:

@@ -96,7 +96,8 @@ def test_the_explorer_answers_picked_and_typed_questions(run_cell):
     output.get_by_label("Question", exact=True).select_option(index=11)
     expect(explorer.locator("h3")).to_have_text(lab.load("sample").questions["question"][11])
     expect(explorer.locator(".lost").first).to_contain_text(", by ")
-    hit = explorer.locator("section").last.locator(".evidence").first
+    expect(explorer.locator(".evidence").first).to_contain_text("✓ evidence")
+    hit = explorer.locator("section").last.locator(".hit").first
     hit.locator("summary").click()
     expect(hit.locator("dl")).to_be_visible()
     expect(hit.locator(".source")).to_be_visible()

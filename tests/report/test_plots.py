@@ -52,6 +52,7 @@ def test_labels_stay_text_and_global_settings_stay_as_they_were(plot):
 def test_a_failed_pipeline_has_no_dot(report):
     figure = report.plot()
     assert drawn(figure) >= {"broken", "failed", "0.667*"}
+    assert figure.get_supxlabel().startswith("broken on counting: failed")
     assert pd.notna(figure.axes[0].lines[0].get_xdata()).tolist() == [True, True, True, False]
 
 

@@ -5,7 +5,7 @@ from html import unescape
 
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
@@ -30,6 +30,7 @@ def test_no_cell_of_a_csv_starts_a_formula_and_no_text_is_lost(text):
 
 
 @given(awkward_text)
+@example("![picture](x) [link](y)")
 def test_markdown_renders_back_to_the_same_text(text):
     html = (
         MarkdownIt()
@@ -42,7 +43,7 @@ def test_markdown_renders_back_to_the_same_text(text):
 @given(awkward_text)
 def test_latex_holds_no_active_character_of_the_text(text):
     row = Table({"a": [text], "b": ["end"]}).to_latex().splitlines()[4]
-    assert re.fullmatch(r"[^\\$%#&_^~{}]*& end \\\\", re.sub(r"\\text\w+{}|\\[^\\]|{.}", "", row))
+    assert re.fullmatch(r"[^\\$%#&_^~{}]*& end \\\\", re.sub(r"\\text\w+{}|\\[^\\]|{}", "", row))
 
 
 def test_a_notebook_shows_text_as_text():
@@ -60,10 +61,16 @@ def test_the_exports_of_a_run_keep_formulas_as_text(awkward_report, tmp_path):
 
 
 def test_exports_carry_marks_intervals_and_notes(report, tmp_path):
-    assert r"0.667\* \[0.667, 0.667\]" in report.table().to_markdown()
-    latex = report.table().to_latex(tmp_path / "table.tex")
-    assert "0.667{*} {[}0.667, 0.667]" in latex and "Holm" in latex
-    assert (tmp_path / "table.tex").read_text("utf-8") == latex + "\n"
+    assert r"0.667\* [0.667, 0.667]" in report.table().to_markdown()
+    report.table().to_latex(tmp_path / "table.tex")
+    latex = (tmp_path / "table.tex").read_text("utf-8")
+    assert "0.667* [0.667, 0.667]" in latex and "Holm" in latex
+
+
+def test_the_options_of_pandas_still_work_and_text_stays_text():
+    table = Table({"a_b": ["$x$"], "share": [0.25]})
+    assert r"\$x\$ & 0.2 " in table.to_latex(index=False, float_format="%.1f")
+    assert r"a\_b" in table.to_markdown(index=False)
 
 
 @pytest.mark.parametrize(
