@@ -56,6 +56,7 @@ def score_attention(
     thresholds: Thresholds = THRESHOLDS,
 ) -> Attention:
     """Adds up points for the sender, channel, wording and context. An owner always gets 100."""
+    owners, allowlist = ([ids] if isinstance(ids, str) else ids for ids in (owners, allowlist))
     if sender in owners:
         return Attention(100, "full", "sent by an owner", {"sender": 100, "override": True})
     fired: dict[str, list[Rule]] = {

@@ -5,12 +5,13 @@ import json
 import logging
 import os
 import re
+import sys
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import UTC
 from pathlib import Path
 from typing import BinaryIO
 
-from filelock import FileLock
 from pydantic import ValidationError
 
 from lab.clock import Clock, system_clock
@@ -63,12 +64,11 @@ class FileLogStore:
         self.folder = Path(log_dir).expanduser().absolute() / _folder_name(namespace)
         self.folder.mkdir(parents=True, exist_ok=True)
         self._clock = clock
-        self._lock = FileLock(self.folder / ".lock")
 
     def append(self, *entries: LogEntry) -> None:
         """On disk when it returns. An old `timestamp` still goes after every checkpoint."""
         text = "".join(map(_line, entries))
-        with self._lock, (self.folder / self._today()).open("a+b") as file:
+        with _locked(self.folder), (self.folder / self._today()).open("a+b") as file:
             is_new = file.tell() == 0
             if not is_new:
                 file.seek(-1, os.SEEK_END)
@@ -91,13 +91,13 @@ class FileLogStore:
             _sync(file)
 
     def current_checkpoint(self) -> str:
-        with self._lock:
+        with _locked(self.folder):
             files = _files(self.folder)
             return f"{files[-1].name}:{files[-1].stat().st_size}" if files else f"{self._today()}:0"
 
     def erase(self, unwanted: Callable[[LogEntry], bool]) -> None:
         """Overwrites these entries, and torn lines, where they lie: checkpoints stay true."""
-        with self._lock:
+        with _locked(self.folder):
             for path in _files(self.folder):
                 with path.open("r+b") as file:
                     spans = list(_spans(file, unwanted))
@@ -155,6 +155,22 @@ def _split(checkpoint: str) -> tuple[str, int]:
     if offset and not offset.isdecimal():
         raise InputError(f"{checkpoint!r} is not a checkpoint such as '2024-03-10.jsonl:120'.")
     return name, int(offset or 0)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Against threads and processes. filelock alone would add a tenth to each `remember`."""
+    if sys.platform == "win32":
+        from filelock import FileLock
+
+        with FileLock(folder / ".lock"):
+            yield
+    else:
+        import fcntl
+
+        with (folder / ".lock").open("ab", buffering=0) as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield
 
 
 def _sync(file: BinaryIO) -> None:

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from lab import records
 from lab.clock import to_time
+from lab.engine.checks import checked_text
 from lab.errors import InputError
 from lab.extremis.types import Memory, MemoryLayer, member
 from lab.records import Scope, Within
@@ -17,7 +18,11 @@ def scope_of(namespace: str, metadata: Mapping[str, Any]) -> Scope:
 
 
 def within(namespace: str, user_id: object = None, agent_id: object = None) -> Within:
-    return Within(namespace, *(None if key is None else str(key) for key in (user_id, agent_id)))
+    """A blank id is refused: it would pick the memories that belong to no one."""
+    ids = {"user_id": user_id, "agent_id": agent_id}
+    return Within(
+        namespace, *(None if v is None else checked_text(str(v), k) for k, v in ids.items())
+    )
 
 
 def is_within(scope: Scope, pattern: Within) -> bool:

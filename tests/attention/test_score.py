@@ -37,6 +37,7 @@ def test_channel_points(channel, points):
 def test_an_owner_always_gets_full_attention():
     result = score_attention("👍", "ann", "broadcast", owners={"ann"})
     assert (result.score, result.level) == (100, "full")
+    assert score_attention("hello", "ann", owners="joanna", allowlist="hannah").score == 35
 
 
 def test_the_sum_is_clamped_and_explained():

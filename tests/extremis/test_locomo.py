@@ -11,5 +11,4 @@ def test_turn_by_turn_it_recalls_as_well_as_the_default_experiment(source, tmp_p
     data = lab.load(source)
     experiment = lab.compare({"default": "default"}, data, metrics=["recall@10"]).table()
     served = through_api("lab.extremis", INSTALLED, data, tmp_path)
-    print(served, experiment)
     assert served["recall@10"] == pytest.approx(experiment["recall@10"].item(), abs=0.02)

@@ -171,6 +171,7 @@ def test_outcomes_move_the_score_and_the_order(mem):
     [
         (lambda mem: mem.recall(" "), "blank"),
         (lambda mem: mem.recall("x", limit=-1), "limit"),
+        (lambda mem: mem.forget(user_id=""), "user_id must be text that is not blank"),
         (lambda mem: mem.recall("x", layers=["semantik"]), "Did you mean 'semantic'"),
         (lambda mem: mem.recall("x", as_of="soon"), "as_of"),
         (lambda mem: mem.report_outcome(["nope"], True), "memory.id"),
