@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pandas as pd
 
-from experiments.bench.__main__ import run_section, sections
+from experiments.bench.__main__ import fill_in, run_section, sections
 from experiments.bench.timing import median_ms, run_measured
 
 
@@ -22,6 +22,16 @@ def test_a_section_is_saved_as_figures_and_as_a_table(tmp_path):
     assert text.startswith("### Toys\n")
     assert "--only toy --quick" in text
     assert "nan" not in text
+
+
+def test_a_page_gets_the_latest_table_between_its_markers(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("a <!-- bench:x -->old<!-- /bench --> b <!-- bench:y -->kept<!-- /bench -->")
+    fill_in(page, "x", "new\n")
+    fill_in(page, "z", "elsewhere")
+    assert page.read_text() == (
+        "a <!-- bench:x -->\n\nnew\n\n<!-- /bench --> b <!-- bench:y -->kept<!-- /bench -->"
+    )
 
 
 def test_a_spent_budget_still_gives_three_timings():

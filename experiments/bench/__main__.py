@@ -73,6 +73,17 @@ def run_section(name: str, section: ModuleType, quick: bool, out: Path) -> None:
     (out / f"{name}.md").write_text(text, encoding="utf-8")
     if hasattr(section, "plot"):
         section.plot(table).savefig(out / f"{name}.png", metadata={"Software": None})
+    if out == RESULTS:
+        for page in ROOT.glob("docs/*.md"):
+            fill_in(page, name, text)
+
+
+def fill_in(page: Path, name: str, text: str) -> None:
+    """Puts a section's table between a page's `<!-- bench:NAME -->` and `<!-- /bench -->`."""
+    before, marker, rest = page.read_text(encoding="utf-8").partition(f"<!-- bench:{name} -->")
+    if marker:
+        after = rest[rest.index("<!-- /bench -->") :]
+        page.write_text(f"{before}{marker}\n\n{text}\n{after}", encoding="utf-8")
 
 
 def main() -> None:

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.ticker import LogLocator
 
 import lab
 from experiments.bench import corpus
@@ -110,10 +111,12 @@ def plot(table: pd.DataFrame) -> Any:
         rows = timed[timed["encoder"] == encoder]
         axes.axvline(1, color=MUTED, linewidth=1)
         for series, api in enumerate(OURS):
-            axes.scatter(rows[f"{api} speed-up"], rows["work"], label=api, **look(series))
+            size = (90, 30)[series]  # Each shows where the two coincide.
+            axes.scatter(rows[f"{api} speed-up"], rows["work"], size, label=api, **look(series))
         if encoder == INSTALLED:
             axes.scatter(rows["target"], rows["work"], marker="|", s=160, c=MUTED, label="target")
         axes.set(xscale="log", title=f"Encoder: {encoder}", xlabel="Times the fastest peer's speed")
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
         axes.xaxis.set_major_formatter("{x:g}×")
         axes.xaxis.set_minor_formatter("")
         axes.grid(True)
