@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from lab.experiment import Run
-from lab.report import results
+from lab.report import notes, results
 from lab.report.charts import Axis, Chart
 from lab.report.miss_list import loss_counts, miss_list
 from lab.report.moments import moments
@@ -18,24 +18,24 @@ CATEGORIES = 30
 
 
 def page(run: Run) -> str:
-    metric, k = run.metrics[0], results.cutoff(run)
-    leaders = {name: results.leaders(run, name, metric) for name in run.record["datasets"]}
+    k = results.cutoff(run)
+    leaders = {name: results.leaders(run, name) for name in run.record["datasets"]}
     return render(
         "report.html",
         record=run.record,
-        metric=metric,
         k=k,
-        shared_time=results.SHARED_TIME,
+        shared_time=notes.SHARED_TIME,
         sweep=len(run.pipelines) > results.LEADERS,
-        warnings=results.warnings(run),
-        data_note=results.data_note,
-        sections=[_section(run, name, metric, shown) for name, shown in leaders.items()],
+        warnings=notes.warnings(run),
+        data_note=notes.data_note,
+        sections=[_section(run, name, shown) for name, shown in leaders.items()],
         misses=miss_list(run, leaders, k),
         spec=json.dumps(run.record["spec"], indent=2, ensure_ascii=False),
     )
 
 
-def _section(run: Run, dataset: str, metric: str, leaders: list[str]) -> dict[str, Any]:
+def _section(run: Run, dataset: str, leaders: list[str]) -> dict[str, Any]:
+    metric = results.pick_metric(run, None, dataset)
     table: Any = results.results(run)
     table.attrs["quiet"].append("dataset")
     rows = results.standings(run, dataset, metric)
@@ -44,9 +44,10 @@ def _section(run: Run, dataset: str, metric: str, leaders: list[str]) -> dict[st
     by_category = 1 < results.category_count(run, dataset) <= CATEGORIES and len(scored) > 0
     return {
         "dataset": dataset,
+        "metric": metric,
         "leaders": leaders,
         "results": table.loc[order.index],
-        "notes": list(results.notes(run, [dataset])),
+        "notes": list(notes.method(run, [dataset])),
         "intervals": scored[scored["pipeline"].isin(leaders)].to_dict("records"),
         "scale": Axis.over(metric, [0, *scored[metric], *scored["low"], *scored["high"]]),
         "charts": _charts(run, dataset, metric, scored, leaders),

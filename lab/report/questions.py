@@ -12,7 +12,8 @@ from lab.experiment.history import Difference
 from lab.experiment.results import HITS_KEPT
 from lab.experiment.run import QUESTION_KEY
 from lab.limits import check_limit
-from lab.report.results import constant_keys, failures
+from lab.report.notes import failures
+from lab.report.results import constant_keys
 from lab.report.table import Table
 from lab.video.spans import spans_in
 
@@ -22,6 +23,8 @@ _MISS_COLUMNS += ["speaker", "text", "rank", "stage", "step"]
 
 def misses(run: Run, pipeline: str | None, k: int) -> Table:
     _check_ran(run, pipeline)
+    if not run.arrow("evidence").num_rows and run.ok:
+        raise InputError("Misses need questions with evidence, and a pipeline that ranks memories.")
     rows = run.misses(pipeline, k).astype({"rank": "Int64"})
     quiet = [
         *constant_keys(run),

@@ -45,10 +45,8 @@ class Report:
 
     def by_category(self, metric: str | None = None, dataset: str | None = None) -> Table:
         """One metric, with a row for each pipeline and a column for each category."""
-        run = self.run
-        return results.category_grid(
-            run, results.pick_dataset(run, dataset), results.pick_metric(run, metric)
-        )
+        run, dataset = self.run, results.pick_dataset(self.run, dataset)
+        return results.category_grid(run, dataset, results.pick_metric(run, metric, dataset))
 
     def plot(
         self,
@@ -95,9 +93,7 @@ class Report:
         dataset = results.pick_dataset(run, dataset)
         experiment = prepare(self._spec or parse_spec(run.record["spec"]))
         variants = experiment.variants
-        leading = [
-            name for name in results.leaders(run, dataset, run.metrics[0]) if name in variants
-        ]
+        leading = [name for name in results.leaders(run, dataset) if name in variants]
         if missing := set(pipelines).difference(variants):
             raise unknown("pipeline", min(missing), variants)
         chosen = {name: variants[name].pipeline for name in pipelines or leading or variants}

@@ -1,8 +1,6 @@
-"""A run's scores as tables, with the notes that a reader needs to trust them."""
+"""A run's scores as tables, and the parts of them that plots and pages draw."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
-from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -14,12 +12,11 @@ from lab.experiment.metrics import families
 from lab.experiment.metrics.registry import CORRECTED
 from lab.experiment.run import QUESTION_KEY
 from lab.experiment.scores import score_table
+from lab.report import notes
 from lab.report.table import Table
-from lab.report.text import SIGNIFICANCE, shorten
 
 LEADERS = 6
 """How many pipelines share a chart, or the list of misses, when a sweep has more."""
-SHARED_TIME = "Shared work counts for the first pipeline that needs it."
 DEPTHS = (1, 2, 3, 5, 10, 20, 50, 100)
 _TURN_METRIC = re.compile(r"(?:recall|moment_recall|hit|all|precision|ndcg)@(\d+)")
 _IN_NOTES = ["status", "excluded", "note", "error"]
@@ -33,7 +30,7 @@ def results(run: Run) -> Table:
     quiet = [*_IN_NOTES, *_DETAILS, *unused, *constant_keys(run)]
     costs = ["stored_tokens", "calls", "prompt_tokens", "completion_tokens"]
     whole = {name: summary[name].astype(float).round().astype("Int64") for name in costs}
-    below = [*warnings(run), *notes(run, run.record["datasets"])]
+    below = [*notes.warnings(run), *notes.method(run, run.record["datasets"])]
     return Table.of(summary.assign(**whole), notes=below, quiet=quiet)
 
 
@@ -43,55 +40,10 @@ def constant_keys(run: Run) -> list[str]:
     return [name for name, size in sizes.items() if size == 1]
 
 
-def data_note(name: str, data: Mapping[str, Any]) -> str:
-    reasons = "; ".join(f"{count:,} {reason}" for reason, count in data["excluded"].items())
-    return (
-        f"{name}: {_counted(data['questions'], 'question')} on "
-        f"{_counted(data['conversations'], 'conversation')}. "
-        f"Excluded: {reasons or 'none'}. Repairs: {data['repairs'] or 'none'}."
-    )
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def notes(run: Run, datasets: Collection[str]) -> Iterator[str]:
-    """What the scores on these datasets cover, and how to read them."""
-    yield from (data_note(name, run.record["datasets"][name]) for name in datasets)
-    counts = run.scores.merge(run.summary[["dataset", "pipeline", "n"]], on=["dataset", "pipeline"])
-    other = counts[(counts["n_x"] != counts["n_y"]) & counts["dataset"].isin(list(datasets))]
-    for row in other.drop_duplicates(["dataset", "metric", "n_x"]).to_dict("records"):
-        yield f"{row['metric']} applies to n = {row['n_x']:,} questions of {row['dataset']}."
-    several = any(run.record["datasets"][name]["conversations"] > 1 for name in datasets)
-    yield f"In brackets: the 95% interval{', from resampling conversations' * several}."
-    if len(run.pipelines) > 1:
-        yield f"* differs from {run.baseline}: paired test, Holm's correction, p < {SIGNIFICANCE}."
-    yield from run.record["notes"]
-
-
-def warnings(run: Run) -> list[str]:
-    """Failures, then remarks such as that a step was fitted on the scored conversations."""
-    return [*failures(run), *_remarks(run, lambda result: result["note"])]
-
-
-def failures(run: Run) -> Iterator[str]:
-    return _remarks(run, lambda result: result["error"] and "{status}: {error}".format_map(result))
-
-
-def _remarks(run: Run, remark_on: Callable[[Mapping[str, str]], str]) -> Iterator[str]:
-    """Each once, with the pipelines that it is about."""
-    about: dict[tuple[str, str], list[str]] = {}
-    for result in run.record["results"]:
-        if remark := remark_on(result):
-            about.setdefault((result["dataset"], remark), []).append(result["pipeline"])
-    for (dataset, remark), names in about.items():
-        more = f" and {len(names) - 3} more" if len(names) > 3 else ""
-        yield f"{', '.join(names[:3])}{more} on {dataset}: {shorten(remark, 1000).rstrip('.')}."
-
-
-def pick_metric(run: Run, metric: str | None) -> str:
-    return _pick("metric of this run", metric, run.metrics)
+def pick_metric(run: Run, metric: str | None, dataset: str) -> str:
+    """By default, the first that applies to the dataset."""
+    scored = set(run.scores.loc[run.scores["dataset"] == dataset, "metric"])
+    return _pick("metric of this run", metric, sorted(run.metrics, key=lambda m: m not in scored))
 
 
 def pick_dataset(run: Run, dataset: str | None) -> str:
@@ -127,8 +79,9 @@ def best_first(rows: pd.DataFrame, metric: str) -> pd.DataFrame:
     )
 
 
-def leaders(run: Run, dataset: str, metric: str) -> list[str]:
+def leaders(run: Run, dataset: str, metric: str | None = None) -> list[str]:
     """The baseline and the best of the pipelines that ran, in the experiment's order."""
+    metric = pick_metric(run, metric, dataset)
     rows = standings(run, dataset, metric)
     ranked = list(best_first(rows[rows["status"] == "ok"], metric)["pipeline"])
     chosen = sorted(ranked, key=lambda name: name != run.baseline)[:LEADERS]
@@ -163,7 +116,7 @@ def category_grid(run: Run, dataset: str, metric: str) -> Table:
     order = pd.Index([name for name in run.pipelines if name in scores.index], name="pipeline")
     grid = pd.DataFrame(columns, index=order).reset_index()
     title = f"{metric} on {dataset}, by category (n)"
-    return Table.of(grid, title=title, notes=[*warnings(run), *notes(run, [dataset])])
+    return Table.of(grid, title=title, notes=[*notes.warnings(run), *notes.method(run, [dataset])])
 
 
 def recall_by_depth(run: Run, dataset: str, pipelines: list[str]) -> pd.DataFrame:

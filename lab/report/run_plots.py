@@ -5,7 +5,7 @@ from functools import partial
 
 from lab.errors import InputError, unknown
 from lab.experiment import Run
-from lab.report import plots, results
+from lab.report import notes, plots, results
 from lab.report.palette import MUTED
 from lab.report.style import Plot, styled
 from lab.report.text import SIGNIFICANCE, shorten
@@ -18,20 +18,21 @@ def plot(run: Run, kind: str, metric: str | None, dataset: str | None, **axes: s
         raise unknown("plot", kind, KINDS)
     if wrong := set(axes) - ({"x", "y"} if kind == "sweep" else set()):
         raise InputError(f"The {kind} plot takes no {min(wrong)!r}. Only the sweep takes x and y.")
-    metric = results.pick_metric(run, metric)
+    chosen = results.pick_dataset(run, dataset)
+    metric = results.pick_metric(run, metric, chosen)
     if kind == "comparison" and dataset is None and len(run.record["datasets"]) > 1:
         fig = _across_datasets(run, metric)
     else:
-        fig = KINDS[kind](run, results.pick_dataset(run, dataset), metric, **axes)
-    _footnote(fig, results.warnings(run)[:_FOOTNOTES] + [results.SHARED_TIME] * (kind == "time"))
+        fig = KINDS[kind](run, chosen, metric, **axes)
+    _footnote(fig, notes.warnings(run)[:_FOOTNOTES] + [notes.SHARED_TIME] * (kind == "time"))
     return fig
 
 
 @styled
-def _footnote(fig: Plot, notes: list[str]) -> None:
+def _footnote(fig: Plot, remarks: list[str]) -> None:
     """A plot travels without its table, so it carries the table's warnings."""
-    if notes:
-        lines = [shorten(note, int(16 * fig.get_figwidth())) for note in notes]
+    if remarks:
+        lines = [shorten(note, int(16 * fig.get_figwidth())) for note in remarks]
         fig.supxlabel("\n".join(lines), x=0.01, ha="left", size=8, color=MUTED)
         fig.set_figheight(fig.get_figheight() + 0.15 * len(lines))
 

@@ -117,7 +117,9 @@ class Table(pd.DataFrame):
             names.append(name)
         return frame.set_axis(names, axis=1)
 
-    def _escaped(self, escape: Callable[[str], str]) -> pd.DataFrame:
+    def _escaped(self, escape: Callable[[str], str]) -> Any:
+        """A plain DataFrame, each text of which went through `escape`."""
+
         def escaped(value: Any) -> Any:
             if isinstance(value, list | tuple | np.ndarray):
                 value = ";".join(map(str, value))

@@ -108,6 +108,17 @@ def test_several_datasets_and_seeds(tmp_path):
     assert "Results on more" in (tmp_path / "report.html").read_text("utf-8")
 
 
+def test_a_dataset_with_answers_alone_is_shown_by_the_metric_that_fits_it(tmp_path):
+    asked = pd.DataFrame({"question": ["turn?"], "answer": ["number"], "evidence": [""]})
+    data = lab.load(turns=cases.counting(1).turns, questions=asked, name="answers")
+    metrics = ["recall@2", "coverage@50"]
+    report = lab.compare({"f": cases.FORWARD}, [cases.counting(1), data], metrics)
+    assert report.plot(dataset="answers").axes[0].get_xlabel() == "coverage@50"
+    assert "coverage@50, with 95% intervals" in report.save(tmp_path).read_text("utf-8")
+    with pytest.raises(InputError, match="need questions with evidence"):
+        lab.compare({"f": cases.FORWARD}, data).misses()
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
