@@ -11,9 +11,11 @@ from lab.text.pairing import compare, oldest_first
 from lab.text.relation import Relation
 from lab.text.rivalry import SAME_ATTRIBUTE
 
-_SHORT = 160
-"""Characters. Facts are short; longer hits are compared only when they are much alike."""
+_SHORT = 200
+_SENTENCES = 2
+"""Facts are brief. A longer hit can only outdate one that is much like it."""
 _ALIKE = 0.75
+_NEAR_COPY = 0.85
 _MARGIN = 0.1
 
 
@@ -29,7 +31,7 @@ def current_first(
     for old, new, similarity in _candidates(memories, vectors, written):
         if _outdates(memories[old], memories[new], similarity, query):
             successors.setdefault(old, {})[new] = similarity
-    if not successors or ASKS_FOR_PAST.search(query):
+    if not successors:
         return order
     placed: dict[int, None] = {}
 
@@ -50,16 +52,22 @@ def _candidates(
     memories: Sequence[Memory], vectors: np.ndarray, written: Sequence[int]
 ) -> Iterator[tuple[int, int, float]]:
     """Each hit with the older hits that it is most like: a change is to one fact, not to many."""
+    stated = [_is_brief(m.text, _SENTENCES) and "?" not in m.text for m in memories]
+    if not any(stated):
+        return
     by_writing = sorted(range(len(memories)), key=written.__getitem__)
     by_age = [by_writing[place] for place in oldest_first([memories[i] for i in by_writing])]
-    short = [len(memory.text) <= _SHORT for memory in memories]
     similarities = (vectors @ vectors.T).tolist()
     for age, new in enumerate(by_age[1:], 1):
         row, olds = similarities[new], by_age[:age]
-        least = _least(map(row.__getitem__, olds)) if short[new] else _ALIKE
-        for old in olds:
-            if row[old] >= (least if short[old] else _ALIKE):
-                yield old, new, row[old]
+        if rivals := [old for old in olds if stated[old]]:
+            is_brief = _is_brief(memories[new].text, _SENTENCES + 1)
+            least = _least(map(row.__getitem__, olds)) if is_brief else _NEAR_COPY
+            yield from ((old, new, row[old]) for old in rivals if row[old] >= least)
+
+
+def _is_brief(text: str, sentences: int) -> bool:
+    return len(text) <= _SHORT and text.count(". ") + text.count("! ") < sentences
 
 
 def _least(similarities: Iterable[float]) -> float:
@@ -68,6 +76,8 @@ def _least(similarities: Iterable[float]) -> float:
 
 
 def _outdates(old: Memory, new: Memory, similarity: float, query: str) -> bool:
+    if (past := ASKS_FOR_PAST.search(query)) and past[0].lower() not in new.text.lower():
+        return False
     relation, reason = compare(old, new, similarity)
     if relation is not Relation.MAYBE:
         return relation is Relation.UPDATE

@@ -9,8 +9,8 @@ from lab.text.words import words
 _ARTICLES = frozenset({"a", "an", "the"})
 _NOT = r"(?:n['’]?t| not| never)"
 _DECLINES = re.compile(
-    rf"\b(?:i|we)(?: \w+)?(?:['’]m)? ?\w*{_NOT} (?:\w+ ){{0,2}}(?:know|recall|remember|tell|say|answer"
-    r"|find|determine|sure|certain|information|record|details)\b"
+    rf"\b(?:i|we)(?: \w+)?(?:['’]m)? ?\w*{_NOT} (?:\w+ ){{0,2}}(?:know|recall|remember|tell|say"
+    r"|answer|find|determine|sure|certain|information|record|details)\b"
     rf"|\byou(?:['’]ve)? ?\w*{_NOT} (?:\w+ )?(?:told|tell|said|say|mention\w*|shared?|specif\w+)\b"
     rf"|{_NOT} (?:\w+ )?(?:mention(?:ed)?|specified|stated|provided|discussed)\b"
     r"|\b(?:no|not enough|insufficient) (?:\w+ )?(?:information|mention|record|memory|idea)\b"

@@ -1,9 +1,10 @@
 """Whether a question singles out the older of two rival facts, which then keeps its rank."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
-from lab.text.claims import read
+from lab.text.claims import Claim, read
 from lab.text.clauses import third_person
 from lab.text.cues import STOPPED
 from lab.text.rivalry import reports_change
@@ -30,7 +31,9 @@ def singles_out(question: str, old_text: str, new_text: str) -> bool:
         return False
     olds, news = read(old_text).claims, read(new_text).claims
     if not any(reports_change(old, new) for old in olds for new in news):
-        return True
+        return not _only_reworded(only_old, olds, news) or bool(_YES_OR_NO.match(question))
+    if any(not new.subject for new in news):
+        return False  # "She moved" may be about anyone.
     values = {term for old in olds for term in old.terms - old.about} - word_class("vague")
     names = {term for old in olds for term in old.specifics}
     if any((values - asked) & (new.terms & names if new.about else new.terms) for new in news):
@@ -40,6 +43,13 @@ def singles_out(question: str, old_text: str, new_text: str) -> bool:
         replaced = not all(map(holds_several, choices)) or STOPPED.search(new_text)
         return not replaced
     return any(only_old & old.specifics or (old.about and old.about <= only_old) for old in olds)
+
+
+def _only_reworded(asked: set[str], olds: Sequence[Claim], news: Sequence[Claim]) -> bool:
+    """The question has just the old verb, and the new fact has no telling verb against it."""
+    verbs = {old.predicate[0] for old in olds if old.predicate}
+    plain = word_class("open_verbs") | {"was", "would"}
+    return asked <= verbs and all(plain.issuperset(new.predicate[:1]) for new in news)
 
 
 @lru_cache(maxsize=4096)

@@ -1,8 +1,8 @@
 """What a text asserts, as claims in a plain form that can be compared word by word."""
 
-import re
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from lab.text import cues
 from lab.text.clauses import (
@@ -15,50 +15,14 @@ from lab.text.clauses import (
     tokens,
     verb_position,
 )
+from lab.text.paraphrases import SHIFT, refocused, reworded
 from lab.text.sentences import sentences
-from lab.text.topics import is_common_noun, word_class
+from lab.text.tense import has_outcome, is_event, is_past
+from lab.text.topics import is_common_noun
 from lab.text.words import stem, terms
 
-_SHIFTED = (
-    "(?:moved|changed|rescheduled|postponed|pushed|switched|updated|reset|raised|increased|lowered"
-    "|reduced|dropped|risen|rose|extended|bumped|went|gone)"
-)
-_TO = r"(?: back| up| down| forward)?(?: from .+?)? to"
-_PLACE = r"(?![A-Z][a-z]+day\b)[^\Wa-z\d]"
-_HAS = "(?:ha(?:s|ve) )?"
-
-# "Ann changed her password to X" and "Bo is Ann's manager" are about the password and the manager.
-_REFOCUS = [
-    (re.compile(pattern), plain)
-    for pattern, plain in [
-        (rf"^(\w+) {_HAS}{_SHIFTED} (?:his|her|their) (.+?){_TO} ", r"\1 's \2 is "),
-        (rf"^\w+ {_HAS}{_SHIFTED} ((?:\w+ 's|the) .+?){_TO} ", r"\1 is "),
-        (r"^((?:[A-Z]\w* ?)+) (?:is|became|took over as) (\w+ 's [a-z ]+)$", r"\2 is \1"),
-    ]
-]
-# Ways to say one thing, and changes of state as the state they lead to.
-_OF_PEOPLE = [
-    (re.compile(pattern), plain)
-    for pattern, plain in [
-        (rf"^{_HAS}(?:moved|relocated|emigrated)(?: house)?{_TO} (?={_PLACE})", "live in "),
-        (r"^(?:(?:am|is|are) (?:based|living)|resides?) in ", "live in "),
-        (r"^(?:am|is|are) (?:employed (?:at|by)|working at) ", "work at "),
-        (rf"^{_HAS}(?:started|got|took) (?:a new job|working) (?:at|for) ", "work at "),
-        (rf"^{_HAS}moved (?:out of|away from) ", "no longer live in "),
-        (rf"^{_HAS}(?:resigned from|(?:quit|left) [\w ']+ job at) ", "no longer work at "),
-        (rf"^{_HAS}turned (?=\d+$)", "is "),
-        (r" years old$", ""),
-        (r"^(?:loves?|enjoys?) ", "like "),
-        (r"^ha(?:s|ve) got ", "have "),
-    ]
-]
-_OF_THINGS = [
-    (re.compile(rf"^{_HAS}(?:been |was |were |got |is )?{_SHIFTED}{_TO} "), "is "),
-    (re.compile(r"^(?:is|are) (?:scheduled for|at|on) (?=\d|[A-Z][a-z]+day)"), "is "),
-]
-_PERFECT = re.compile(
-    r"ha(?:s|ve) (?:not )?(?:been|had|\w+ed|\w+[^e]en|gone|come|become|put|cut)\b"
-)
+_CACHED = 20_000
+_INDEFINITE = frozenset({"a", "an", "one", "some", "his", "her", "their", "this", "that"})
 _FORMS = {"am": "be", "is": "be", "are": "be", "has": "have", "were": "was", "does": "do"}
 _SILENT = (DETERMINERS - {"'s"}) | {"very", "new", "current"}
 
@@ -83,6 +47,9 @@ class Claim:
     """The subject is the speaker, or someone or something called by name."""
     definite: bool
     """The subject has the form "the ... of ...", which picks out one thing."""
+    indefinite: bool
+    """The subject may be another one each time: "a friend", "one of my jobs", "her name"."""
+    plural: bool
     event: bool
     """Its verb is in the past or the perfect tense."""
     outcome: bool
@@ -102,28 +69,49 @@ class Claim:
 @dataclass(frozen=True, slots=True)
 class Statement:
     speaker: str
-    wording: tuple[str, ...]
-    """Every word, in the third person and in lower case."""
     claims: tuple[Claim, ...]
     whole: bool
     """The claims are all that it says: no question, wish or recollection was left out."""
 
 
-@lru_cache(maxsize=20_000)
+class _Tone(NamedTuple):
+    """What a sentence's cue words say of all its clauses."""
+
+    changed: bool
+    added: bool
+    limited: bool
+
+
+@lru_cache(maxsize=_CACHED)
+def wording(text: str) -> str:
+    """Equal for texts that differ only in case, full stops, contractions and spelling."""
+    speaker, rest = split_speaker(text.strip())
+    plain = third_person(rest, speaker)
+    return " ".join([*tokens(plain.lower()), "?" * plain.count("?"), speaker])
+
+
+@lru_cache(maxsize=_CACHED)
 def read(text: str) -> Statement:
     speaker, rest = split_speaker(text.strip())
-    wording: list[str] = []
     claims: list[Claim] = []
     whole = True
     for sentence in sentences(rest):
         plain = third_person(sentence, speaker)
-        wording += tokens(plain.lower()) + ["?"] * plain.endswith("?")
+        tone = _tone(plain)
         for clause in clauses(plain, speaker):
             if plain.endswith("?") or not _asserts(clause):
                 whole = False
             elif words := core(clause):
-                claims.append(_claim(words, clause, plain, speaker, claims[-1:]))
-    return Statement(speaker, tuple(wording), tuple(claims), whole)
+                claims.append(_claim(words, clause, tone, speaker, claims[-1:]))
+    return Statement(speaker, tuple(claims), whole)
+
+
+def _tone(sentence: str) -> _Tone:
+    return _Tone(
+        changed=bool(cues.PRESENT.search(sentence) or cues.CHANGED.search(sentence)),
+        added=bool(cues.ADDED.search(sentence)),
+        limited=any(cue.search(sentence) for cue in (cues.LIMITED, cues.UNSURE, cues.FORMER)),
+    )
 
 
 def _asserts(clause: str) -> bool:
@@ -133,21 +121,18 @@ def _asserts(clause: str) -> bool:
     return not cues.FORMER.search(clause) or bool(cues.CHANGED.search(clause))
 
 
-def _claim(
-    words: list[str], clause: str, sentence: str, speaker: str, before: list[Claim]
-) -> Claim:
+def _claim(words: list[str], clause: str, tone: _Tone, speaker: str, before: list[Claim]) -> Claim:
     subject, said = _parts(words, speaker)
     names, person = _subject(subject, speaker, before if said else [])
-    plain = _reworded(said, person)
+    plain = reworded(said, person)
     own_name = frozenset(terms(speaker))
     marked = [
         w for i, w in enumerate(words) if not w.islower() and (i or person or not w.isalpha())
     ]
-    moved = _is_past(said) and not _is_past(plain)
+    moved = is_past(said) and not is_past(plain)
     supplants = moved or bool(cues.PRESENT.search(clause)) or "new" in subject
-    supplants = supplants or bool(re.search(rf"\b{_SHIFTED}\b.* to ", clause))
-    changed = bool(cues.PRESENT.search(sentence) or cues.CHANGED.search(sentence))
-    passing = not (supplants or changed) and cues.RELATIVE_TIME.search(clause)
+    supplants = supplants or bool(SHIFT.search(clause))
+    passing = not (supplants or tone.changed) and cues.RELATIVE_TIME.search(clause)
     return Claim(
         subject=names,
         predicate=tuple(_normal(word) for word in plain.split() if word not in _SILENT),
@@ -157,23 +142,22 @@ def _claim(
         specifics=frozenset(terms(" ".join(marked))) - own_name,
         person=person,
         definite=subject[:1] in (["The"], ["the"]) and "of" in subject,
-        event=_is_past(plain) or bool(_PERFECT.match(plain)),
-        outcome=_has_outcome(said),
+        indefinite=bool(subject) and subject[0].lower() in _INDEFINITE,
+        plural=said.startswith("are ") and not person,
+        event=is_event(plain),
+        outcome=has_outcome(said),
         negated=bool(cues.NEGATED.search(plain)),
         supplants=supplants,
-        changed=changed,
-        added=bool(cues.ADDED.search(sentence)),
+        changed=tone.changed,
+        added=tone.added,
         passing=bool(passing),
-        limited=any(cue.search(sentence) for cue in (cues.LIMITED, cues.UNSURE, cues.FORMER)),
+        limited=tone.limited,
     )
 
 
 def _parts(words: list[str], speaker: str) -> tuple[list[str], str]:
     """The subject's words, and the predicate."""
-    text = " ".join(words)
-    for pattern, plain in _REFOCUS:
-        text = pattern.sub(plain, text)
-    words = text.split()
+    words = refocused(" ".join(words)).split()
     verb = verb_position(words, speaker)
     if verb is None:
         return words, ""
@@ -201,31 +185,8 @@ def _subject(words: list[str], speaker: str, before: list[Claim]) -> tuple[tuple
     return tuple(plain), all(word[0].isupper() for word in words)
 
 
-def _reworded(predicate: str, person: bool) -> str:
-    plain = predicate
-    for pattern, replacement in _OF_PEOPLE + ([] if person else _OF_THINGS):
-        plain = pattern.sub(replacement, plain)
-    is_arrival = _is_past(predicate) and plain.startswith(("live in", "work at"))
-    return cues.DATED.sub("", plain).strip() if is_arrival else plain
-
-
 def _normal(word: str) -> str:
     return _FORMS.get(word) or (stem(word) if word.isalpha() and word.islower() else word)
-
-
-def _is_past(predicate: str) -> bool:
-    verb = predicate.partition(" ")[0]
-    irregular = stem(verb) in word_class("verbs") and not verb.startswith(stem(verb).rstrip("i"))
-    return verb in ("was", "were", "had", "did") or verb.endswith("ed") or irregular
-
-
-def _has_outcome(predicate: str) -> bool:
-    """In "has been painting", the verb that counts is the last. "Was written" tells an origin."""
-    verbs = re.match(r"((?:(?:ha[sd]|have|been|not|did) )*)(\w+)", predicate)
-    verb = verbs[2] if verbs else ""
-    if verb in ("was", "were", "had") or stem(verb) in word_class("activities"):
-        return False
-    return _is_past(verb) or bool(_PERFECT.match(predicate))
 
 
 def _ended(predicate: str) -> frozenset[str]:

@@ -38,10 +38,12 @@ _FIRST_PERSON = re.compile(r"\b(?:I|i|[Ww]e|me|[Tt]he user|user)\b(?![.@-]\w)")
 _FIRST_POSSESSIVE = re.compile(r"\b(?:[Mm]y|[Oo]ur)\b")
 _BRITISH = re.compile(r"\b([Ff]av|[Cc]ol|[Nn]eighb|[Ff]lav|[Bb]ehavi|[Hh]um)our")
 _SUFFIXED = re.compile(r"[a-z]{2,}(?:ed|[^su]s)")
+_HOUR = re.compile(r"(?<=\d) ([ap]m)\b")
 _JOINT = re.compile(r"(?:[;:]| [-–]) |—|,? (?:but|so|because)(?= )|(,| and|, and)(?= )")
 _OPENERS = any_of(
     """actually, anyway, btw, fyi, oh, ok, okay, so, well, yes, yeah, hey, hi, and, but, then,
-    honestly, sadly, luckily, happily, unfortunately, also, just, finally, officially, still, really, definitely, already, please"""
+    honestly, sadly, luckily, happily, unfortunately, also, just, finally, officially, still,
+    really, definitely, already, please"""
 )
 
 
@@ -61,7 +63,7 @@ def third_person(sentence: str, speaker: str) -> str:
             sentence = pattern.sub(plain, sentence)
     if sentence.startswith("Never "):
         sentence = "Do not" + sentence.removeprefix("Never")
-    sentence = _BRITISH.sub(r"\1or", sentence)
+    sentence = _HOUR.sub(r"\1", _BRITISH.sub(r"\1or", sentence))
     sentence = _FIRST_PERSON.sub(lambda _: speaker, sentence)
     return _FIRST_POSSESSIVE.sub(lambda _: f"{speaker} 's", sentence)
 

@@ -6,10 +6,11 @@ import re
 def any_of(alternatives: str) -> re.Pattern[str]:
     """A pattern for whole words or phrases, given as alternatives between commas."""
     options = "|".join(option.strip() for option in alternatives.split(","))
-    return re.compile(rf"\b(?:{options})(?![\w-])", re.IGNORECASE)
+    return re.compile(rf"\b(?=[\w'])(?:{options})(?![\w-])", re.IGNORECASE)
 
 
 _UNIT = "(?:day|night|week|weekend|month|year|spring|summer|autumn|fall|winter|term|semester)"
+_SHORT_UNIT = "(?:morning|afternoon|evening|night|week|weekend|month)"
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = rf"(?:\d{{4}}(?:-\d\d)*|(?:\d+ )?{_MONTH}(?: \d+)*)"
 
@@ -30,33 +31,35 @@ DATED = any_of(rf"(?:on|in|around) (?:the week of )?{_DATE}")
 
 RELATIVE_TIME = any_of(
     rf"""(?<!as of )(?<!since )(?<!starting )(?:to(?:day|night|morrow)|yesterday), ago,
-    (?<!as of )(?<!since )(?<!starting )(?:this|last|next) (?:{_UNIT}|morning|\w+day)"""
+    (?<!as of )(?<!since )(?<!starting )(?:this|last|next) (?:{_SHORT_UNIT}|\w+day)"""
 )
 """Times that depend on the day they are spoken."""
 
 CHANGED = any_of(
-    r"""no longer, no more, after all, change of \w+, in favou?r of, instead, again, finally, officially,
-    new(?! (?:york|zealand|delhi|jersey|mexico|orleans|england|year)), newest, latest, current,
-    update, correction, actually, turns out, scratch that, as of, ever since, since,
+    r"""no longer, no more, after all, change of \w+, in favou?r of, instead, again, finally,
+    officially, new(?! (?:york|zealand|delhi|jersey|mexico|orleans|england|year)), newest, latest,
+    's current, update, correction, actually, turns out, scratch that, as of, ever since, since,
     starting, effective, chang(?:ed|ing), switch(?:ed|ing)?, swapp(?:ed|ing), mov(?:ed|ing),
-    relocat(?:ed|ing), emigrated, transferred, transitioned, migrated, converted, shifted, different, slipped,
-    replac(?:ed|ing), traded, upgraded, downgraded, updated, renamed, reset, revised, rebranded,
-    became, become, turned, promoted, promotion, demoted, appointed, elected, hired, joined,
-    (?:took|taken|takes|taking) (?:over|up), (?:started|began|begun), resumed, settled,
-    enrolled, signed, accepted, landed, adopted, bought, purchased, picked up, ended up,
-    rescheduled, postponed, delayed, pushed, brought forward, bumped, extended, shortened,
-    raised, increased, rose, risen, grew, grown, doubled, halved, lowered, reduced, decreased,
-    cut, fell, gained, shrank, upped, (?:went|gone|going|is|am|are) (?:up|down|back), back to,
+    relocat(?:ed|ing), emigrated, transferred, transitioned, migrated, converted, shifted,
+    different, slipped, replac(?:ed|ing), traded, upgraded, downgraded, updated, renamed, reset,
+    revised, rebranded, became, become, turned, promoted, promotion, demoted, appointed, elected,
+    hired, joined, (?:took|taken|takes|taking) (?:over|up), (?:started|began|begun), resumed,
+    settled, enrolled, signed, accepted, landed, adopted, bought, purchased, picked up, ended up,
+    rescheduled, postponed, delayed, pushed, brought forward, bumped, extended, shortened, raised,
+    increased, rose, risen, grew, grown, doubled, halved, lowered, reduced, decreased, cut, fell,
+    gained, shrank, upped, (?:went|gone|going|is|am|are) (?:up|down|back), back to,
     (?:went|gone|going) (?:\w+ )?(?:vegan|vegetarian|freelance|remote|blonde?|\w+-\w+),
     (?:got|gotten|getting) (?:\w+ )?(?:\w+ed|a|an|my|rid|into|back), just (?:\w+ed|got|had|hit),
-    dyed, shaved, repainted, painted, fixed, repaired, recovered, healed, cleared, cured,
-    outgrew, outgrown, got over, graduated, passed, finished, completed, paid off, reopened,
-    stopped, quit, quitting, (?:gave|given|giving) (?:up|away), dropped, ditched, abandoned,
-    (?<!'s )(?<!the )left, sold, cancel+ed, called off, ended, closed, shut down, deleted, expired, lost, died,
-    retired, resigned, stepped down, laid off, fired, let go, (?:broke|broken|split) up,
-    divorced, separated, engaged, proposed, tied the knot, (?:went|gone|come|came) off,
+    dyed, shaved, repainted, painted, fixed, repaired, recovered, healed, cleared, cured, outgrew,
+    outgrown, got over, graduated, passed, finished, completed, paid off, reopened, stopped, quit,
+    quitting, (?:gave|given|giving) (?:up|away), dropped, ditched, abandoned, (?<!'s )(?<!the )left,
+    sold, cancel+ed, called off, ended, closed, shut down, deleted, expired,
+    lapsed?, rather, renewed, passed away, fell through, no need, lost, died, retired,
+    resigned, stepped down, laid off, fired, let go, (?:broke|broken|split) up, divorced, separated,
+    engaged, proposed, tied the knot, (?:went|gone|come|came) off,
     (?:took|taken) (?:me|him|her) off, put (?:me|him|her) on, made the switch, made the move,
-    used to .* but, (?:come|came) (?:a?round|to love|to like), (?:is|are) (?:over|gone|off(?=\W*$))"""
+    used to .* but, (?:come|came) (?:a?round|to love|to like),
+    (?:is|are) (?:over|gone|off(?=\W*$))"""
 )
 """Words that report a change of state."""
 
@@ -80,10 +83,10 @@ ADDED = any_of(
 )
 
 UNSURE = any_of(
-    """if, whether, might, may(?! \\d)(?<!in may)(?<!\\d may), maybe, perhaps, could, would, should,
+    """if, whether, might, may(?! \\d)(?<!in may)(?<!\\d may), maybe, perhaps, could, would(?! rather| prefer), should,
     wish(?:es)?, hop(?:e|es|ing), wants? to, dream(?:s|t|ed|ing)?, thinking (?:of|about),
-    thought (?:of|about), consider(?:s|ed|ing), tempted, almost, nearly, someday, one day,
-    suppose, imagine, pretend(?:s|ed)?, not .* yet, joking, kidding, rumou?r"""
+    thought (?:of|about), consider(?:s|ed|ing), tempted, almost, nearly, someday, one day, suppose,
+    imagine, pretend(?:s|ed)?, not .* yet, joking, kidding, rumou?r"""
 )
 """The statement does not assert that anything is so."""
 

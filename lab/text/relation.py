@@ -1,25 +1,27 @@
 """How a newer statement stands to an older one. The rules are for English.
 
-In other languages only exact repeats are recognised, and every other pair is kept.
+In other languages only a repeat is retired, and of two much alike the newer is ranked first.
 """
 
 from enum import Enum
 from itertools import product
 from typing import NamedTuple
 
-from lab.text.claims import Claim, Statement, read
-from lab.text.clauses import SELF
+from lab.text.claims import Claim, Statement, read, wording
+from lab.text.clauses import SELF, tokens
 from lab.text.replacement import why_replaced
 from lab.text.rivalry import why_rival
-from lab.text.words import terms
+from lab.text.sentences import sentences
+from lab.text.words import terms, words
 
 LONGEST_FACT = 600
 """Characters. A longer text says many things, and only a repeat of it can replace it."""
 
 _NAME_LIFT = 0.35
 """About the cosine that one name gives two texts that have nothing else in common."""
-_FEW_CLAIMS = 2
+_FEW_CLAIMS = 3
 """A text with more is talk rather than a fact, and seldom goes out of date as a whole."""
+_ALIKE = 0.8
 _NEAR_COPY = 0.92
 _LINKS = frozenset({"at", "on", "in", "with", "for", "every"})
 _FILLER = frozenset(terms("like love enjoy really still definitely honestly currently got user"))
@@ -55,29 +57,48 @@ def judge(old_text: str, new_text: str, similarity: float, sure_only: bool = Fal
         return _RESTATED
     if max(len(old_text), len(new_text)) > LONGEST_FACT:
         return UNRELATED
-    old, new = read(old_text), read(new_text)
+    if tokens(old_text) and wording(old_text) == wording(new_text):
+        return _RESTATED
+    verdict = _sure(old_text, new_text, similarity)
+    if verdict or sure_only:
+        return verdict or UNRELATED
+    return _unsure(old_text, new_text, similarity) or UNRELATED
+
+
+def _sure(old_text: str, new_text: str, similarity: float) -> Verdict | None:
+    """Only a single claim is retired: a longer text would take its other claims with it."""
+    if len(sentences(old_text)) > 1 or not (old := read(old_text)).whole:
+        return None
+    new = read(new_text)
     if _restates(old, new):
         return _RESTATED
-    if old.whole and len(old.claims) == 1:  # Else retiring it would lose its other claims.
-        for claim in new.claims:
-            if reason := why_replaced(old.claims[0], claim):
-                return Verdict(Relation.UPDATE, reason)
-            if similarity >= _NEAR_COPY and _adds_detail(old.claims[0], claim):
-                return Verdict(Relation.UPDATE, "the newer one says the same, with more detail")
-    if sure_only:
-        return UNRELATED
-    lift = _NAME_LIFT if _share_a_name(old, new) else 0.0
+    for claim in new.claims if len(old.claims) == 1 else ():
+        if reason := why_replaced(old.claims[0], claim):
+            return Verdict(Relation.UPDATE, reason)
+        if similarity >= _NEAR_COPY and _adds_detail(old.claims[0], claim):
+            return Verdict(Relation.UPDATE, "the newer one says the same, with more detail")
+    return None
+
+
+def _unsure(old_text: str, new_text: str, similarity: float) -> Verdict | None:
+    old = read(old_text)
+    if len(old.claims) == 1 and not old.claims[0].predicate:
+        alike = similarity >= _ALIKE and words(old_text)[:1] == words(new_text)[:1]
+        return (
+            Verdict(Relation.MAYBE, "both begin alike and mean nearly the same") if alike else None
+        )
+    if not 0 < len(old.claims) <= _FEW_CLAIMS:
+        return None
+    lift = _NAME_LIFT if _share_a_name(old_text, new_text) else 0.0
     closeness = (similarity - lift) / (1 - lift)
-    for earlier, later in product(old.claims, new.claims):
-        if reason := why_rival(earlier, later, closeness, len(old.claims) <= _FEW_CLAIMS):
+    for earlier, later in product(old.claims, read(new_text).claims):
+        if reason := why_rival(earlier, later, closeness):
             return Verdict(Relation.MAYBE, reason)
-    return UNRELATED
+    return None
 
 
 def _restates(old: Statement, new: Statement) -> bool:
-    if old.wording and old.wording == new.wording and old.speaker == new.speaker:
-        return True
-    if not (old.whole and new.whole and 0 < len(old.claims) == len(new.claims)):
+    if not (new.whole and 0 < len(old.claims) == len(new.claims)):
         return False
     speakers = frozenset(terms(f"{old.speaker} {new.speaker}"))
     return all(
@@ -110,9 +131,10 @@ def _adds_detail(old: Claim, new: Claim) -> bool:
     return goes_on and new.predicate[:size] == old.predicate
 
 
-def _share_a_name(old: Statement, new: Statement) -> bool:
-    opening = old.wording[:1]
-    if old.speaker == new.speaker != SELF:
+def _share_a_name(old_text: str, new_text: str) -> bool:
+    old = read(old_text)
+    if old.speaker == read(new_text).speaker != SELF:
         return True
-    is_name = bool(old.claims) and (old.claims[0].person or old.wording[1:2] == ("'s",))
-    return is_name and opening != (SELF.lower(),) and opening == new.wording[:1]
+    first, second = wording(old_text).split()[:2]
+    is_name = first != SELF.lower() and (old.claims[0].person or second == "'s")
+    return is_name and wording(new_text).startswith(f"{first} ")

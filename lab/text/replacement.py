@@ -17,6 +17,8 @@ def why_replaced(old: Claim, new: Claim) -> str | None:
         return None
     if old.event or old.limited or old.passing or new.limited or new.passing or new.added:
         return None
+    if new.indefinite or (_may_be_several(old) and not (new.supplants or new.ended)):
+        return None
     if _is_ended(old, new):
         return "the newer one says that it is over"
     if old.negated != new.negated:
@@ -25,6 +27,12 @@ def why_replaced(old: Claim, new: Claim) -> str | None:
     if slot and _holds_one_value(old, new, slot):
         return "the newer one gives the same attribute another value"
     return None
+
+
+def _may_be_several(claim: Claim) -> bool:
+    """One can have two sisters, or several favourites, but only one manager."""
+    several = word_class("people") - word_class("single_nouns")
+    return claim.plural or claim.subject[-1] in several
 
 
 def _is_ended(old: Claim, new: Claim) -> bool:
@@ -72,6 +80,6 @@ def _names_one_thing(old: Claim, slot: Slot, kind: str) -> bool:
     preferred = not word_class("liking").isdisjoint(old.subject)
     if kind in ("words", "phrase"):
         return slot.shares_topic and preferred
-    if old.definite:
-        return old.subject[-1] not in word_class("people")
-    return preferred or kind in ("clock", "date") or old.subject[-1] in word_class("single_nouns")
+    if kind in ("clock", "date") and old.subject[-1] in word_class("occasions"):
+        return True
+    return old.definite or preferred or old.subject[-1] in word_class("single_nouns")

@@ -8,33 +8,28 @@ from lab.text.words import STOP_WORDS
 # Closeness of meaning, on a scale where unrelated facts lie near 0.1.
 _RELATED = 0.15
 _CLOSE = 0.29
-_VERY_CLOSE = 0.55
+_VERY_CLOSE = 0.42
 SAME_ATTRIBUTE = "both give a value for the same attribute"
 _NAMES = frozenset({"name", "region"})
 
 
-def why_rival(old: Claim, new: Claim, closeness: float, in_other_words: bool) -> str | None:
-    """The reason why `new` may outdate `old`, if there is one.
-
-    Unless `in_other_words`, the two must agree word for word up to their values.
-    """
+def why_rival(old: Claim, new: Claim, closeness: float) -> str | None:
+    """The reason why `new` may outdate `old`, if there is one."""
     if new.added or (new.passing and not (new.event or old.passing)):
         return None
-    if not (old.subject and old.predicate):
+    if not (old.subject and old.predicate) or ("you",) in (old.subject, new.subject):
         return None
     slot = differing_slot(old, new) if old.subject == new.subject else None
     if slot and _same_attribute(old, slot, closeness):
         return SAME_ATTRIBUTE
-    if not in_other_words or (old.event and not old.changed):  # What happened stays true.
+    if old.event and not old.changed:  # What happened stays true.
         return None
     if (reports_change(old, new) or old.negated != new.negated) and _linked(old, new, closeness):
         reason = "the newer one reports a change in the same matter"
-    elif (
-        closeness >= _RELATED
-        and not (old.event or new.event)
-        and _other_choice(old, new, closeness)
-    ):
+    elif closeness >= _RELATED and not (old.event or new.event) and _other_choice(old, new):
         reason = "the newer one names another choice in the same matter"
+    elif closeness >= _VERY_CLOSE and _comparable(old, new) and not _is_activity(new):
+        reason = "both are about the same matter"
     else:
         return None
     return None if _about_others(old, new) else reason
@@ -43,6 +38,10 @@ def why_rival(old: Claim, new: Claim, closeness: float, in_other_words: bool) ->
 def reports_change(old: Claim, new: Claim) -> bool:
     """By a cue word, or as an event that may have ended the old state."""
     return new.changed or (new.outcome and not old.event)
+
+
+def _is_activity(claim: Claim) -> bool:
+    return claim.event and not claim.outcome and claim.predicate[0] != "was"
 
 
 def _same_attribute(old: Claim, slot: Slot, closeness: float) -> bool:
@@ -78,7 +77,8 @@ def _about_others(old: Claim, new: Claim) -> bool:
 def _is_stranger(claim: Claim, other: Claim) -> bool:
     """Whether the claim is about someone whom the other does not mention."""
     if claim.person:
-        mentions = other.about & claim.terms or other.specifics & claim.specifics
+        role = other.about and other.about <= claim.terms
+        mentions = role or (not other.person and (other.specifics - other.about) & claim.specifics)
         return bool(claim.about) and claim.about.isdisjoint(other.terms) and not mentions
     names_them = claim.predicate[0] == "be" and kind_of(claim.predicate[1:]) == "name"
     relatives = claim.about & word_class("people")
@@ -107,20 +107,19 @@ def _linked(old: Claim, new: Claim, closeness: float) -> bool:
     return closeness >= _RELATED and bool(shared or topics & topics_of(new.terms))
 
 
-def _other_choice(old: Claim, new: Claim, closeness: float) -> bool:
+def _other_choice(old: Claim, new: Claim) -> bool:
     only_old, only_new = old.terms - new.terms, new.terms - old.terms
-    if not topics_of_values(only_old).isdisjoint(topics_of_values(only_new)):
-        return True
-    if closeness < _VERY_CLOSE or not _same_topics(old, new):
-        return False
-    a, b = (
+    return not topics_of_values(only_old).isdisjoint(topics_of_values(only_new))
+
+
+def _comparable(old: Claim, new: Claim) -> bool:
+    """False for "lives in Turin" and "works in Milan", and for "is in June" and "is in Rome"."""
+    only_old, only_new = old.terms - new.terms, new.terms - old.terms
+    topics = topics_of(only_old), topics_of(only_new)
+    kinds = [
         {kind_of((term,)) for term in terms}
         for terms in (only_old & old.specifics, only_new & new.specifics)
-    )
-    return bool(a) and a == b
-
-
-def _same_topics(old: Claim, new: Claim) -> bool:
-    """False for "lives in Turin" and "works in Milan"."""
-    a, b = topics_of(old.terms), topics_of(new.terms)
-    return not (a and b and a.isdisjoint(b))
+    ]
+    if old.specifics - old.about and not (new.specifics - new.about or topics[1]):
+        return False  # A name or a number is not replaced by a remark.
+    return bool(only_new) and not any(a and b and a.isdisjoint(b) for a, b in (topics, kinds))

@@ -1,0 +1,60 @@
+"""Rewrites common ways to say one thing into one form, so that two claims can be aligned."""
+
+import re
+
+from lab.text.cues import DATED
+from lab.text.tense import is_past
+
+_SHIFTED = (
+    "(?:moved|changed|rescheduled|postponed|pushed|switched|updated|reset|raised|increased|lowered"
+    "|reduced|dropped|risen|rose|extended|bumped|went|gone)"
+)
+_TO = r"(?: back| up| down| forward)?(?: from .+?)? to"
+_PLACE = r"(?![A-Z][a-z]+day\b)[^\Wa-z\d]"
+_HAS = "(?:ha(?:s|ve) )?"
+
+# "Ann changed her password to X" and "Bo is Ann's manager" are about the password and the manager.
+_REFOCUS = [
+    (re.compile(pattern), plain)
+    for pattern, plain in [
+        (rf"^(\w+) {_HAS}{_SHIFTED} (?:his|her|their) (.+?){_TO} ", r"\1 's \2 is "),
+        (rf"^\w+ {_HAS}{_SHIFTED} ((?:\w+ 's|the) .+?){_TO} ", r"\1 is "),
+        (r"^([A-Z]\w*(?: [A-Z]\w*)*) (?:is|became|took over as) (\w+ 's [a-z ]+)$", r"\2 is \1"),
+    ]
+]
+# Ways to say one thing, and changes of state as the state they lead to.
+_OF_PEOPLE = [
+    (re.compile(pattern), plain)
+    for pattern, plain in [
+        (rf"^{_HAS}(?:moved|relocated|emigrated)(?: house)?{_TO} (?={_PLACE})", "live in "),
+        (r"^(?:(?:am|is|are) (?:based|living)|resides?) in ", "live in "),
+        (r"^(?:am|is|are) (?:employed (?:at|by)|working at) ", "work at "),
+        (rf"^{_HAS}(?:started|got|took) (?:a new job|working) (?:at|for) ", "work at "),
+        (rf"^{_HAS}moved (?:out of|away from) ", "no longer live in "),
+        (rf"^{_HAS}(?:resigned from|(?:quit|left) [\w ']+ job at) ", "no longer work at "),
+        (rf"^{_HAS}turned (?=\d+$)", "is "),
+        (r" years old$", ""),
+        (r"^(?:loves?|enjoys?) ", "like "),
+        (r"^ha(?:s|ve) got ", "have "),
+    ]
+]
+_OF_THINGS = [
+    (re.compile(rf"^{_HAS}(?:been |was |were |got |is )?{_SHIFTED}{_TO} "), "is "),
+    (re.compile(r"^(?:is|are) (?:scheduled for|at|on) (?=\d|[A-Z][a-z]+day)"), "is "),
+]
+SHIFT = re.compile(rf"\b{_SHIFTED}\b.* to ")
+"""Says that something went from one value to another."""
+
+
+def refocused(clause: str) -> str:
+    for pattern, plain in _REFOCUS:
+        clause = pattern.sub(plain, clause)
+    return clause
+
+
+def reworded(predicate: str, person: bool) -> str:
+    plain = predicate
+    for pattern, replacement in _OF_PEOPLE + ([] if person else _OF_THINGS):
+        plain = pattern.sub(replacement, plain)
+    is_arrival = is_past(predicate) and plain.startswith(("live in", "work at"))
+    return DATED.sub("", plain).strip() if is_arrival else plain
