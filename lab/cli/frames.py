@@ -1,7 +1,7 @@
 """`lab frames`: sample a video into a folder of images."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -36,7 +36,7 @@ def frames(
     from lab.video.export import save_frames
     from lab.video.reader import Video
 
-    ways = {
+    ways: dict[str, tuple[type[samplers.Sampler], dict[str, Any], bool]] = {
         "--fps": (samplers.FixedRate, {"fps": fps}, fps is not None),
         "--count": (samplers.FixedCount, {"count": count}, count is not None),
         "--key-frames": (samplers.KeyFrames, {}, key_frames),

@@ -31,7 +31,7 @@ class _Sampling(Step, samplers.Sampler):
     gives = "frames"
 
     def run(self, tables: Tables, context: Context) -> pd.DataFrame:
-        rows = []
+        rows: list[list[Any]] = []
         for row in tables["videos"].to_dict("records"):
             video, counted = Video(row["path"], self.size, self.reader), 0
             for sample in self.sample(video):

@@ -20,6 +20,9 @@ NOTICEABLE = 0.02
 """The least distance between two frames that makes the second worth a place."""
 NEARBY_SECONDS = 10
 
+Apart = Callable[[int, int], float]
+"""The distance between two candidates."""
+
 
 class Adaptive(Sampler):
     """Decodes where packet sizes hint at change, and keeps the frames that differ most."""
@@ -89,10 +92,12 @@ class _Shot:
     before: int | None
     after: int | None
 
+    @property
+    def length(self) -> float:
+        return self.end - self.start
 
-def _thin(
-    times: np.ndarray, duration: float, apart: Callable[[int, int], float], budget: int
-) -> list[tuple[int, float]]:
+
+def _thin(times: np.ndarray, duration: float, apart: Apart, budget: int) -> list[tuple[int, float]]:
     """Merges the neighbours that lose least by it until `budget` remain: (candidate, start)s."""
     edges = [0.0, *times[1:].tolist(), duration]
     last = len(times) - 1
@@ -103,8 +108,11 @@ def _thin(
     bustle = _bustle(times, np.array([0, *(apart(n, n + 1) for n in range(last))]))
 
     def merger(one: int, other: int) -> tuple[float, int, int, float]:
-        shorter = min(shots[n].end - shots[n].start for n in (one, other))
-        loss = apart(one, other) * np.sqrt(shorter / (bustle[one] + bustle[other]))
+        # A brief shot vanishes in a long one, but lives on in another brief one of its event.
+        shorter, longer = sorted(shots[n].length for n in (one, other))
+        loss = apart(one, other) * np.sqrt(
+            shorter * np.sqrt(longer) / (bustle[one] + bustle[other])
+        )
         return loss, one, other, shots[other].end - shots[one].start
 
     queue = sorted(merger(n, n + 1) for n in range(last))
@@ -114,7 +122,8 @@ def _thin(
             continue
         if shots[other].end - shots[one].start != length:  # One of them has grown since.
             continue
-        kept = _merge(shots, one, other)
+        kept = _better(shots, one, other, apart)
+        _merge(shots, one, other, kept)
         for pair in ((shots[kept].before, kept), (kept, shots[kept].after)):
             if pair[0] is not None and pair[1] is not None:
                 heapq.heappush(queue, merger(pair[0], pair[1]))
@@ -128,14 +137,20 @@ def _bustle(times: np.ndarray, steps: np.ndarray) -> np.ndarray:
     return total[stop] - total[first] + 1
 
 
-def _merge(shots: dict[int, _Shot], one: int, other: int) -> int:
-    """Joins two neighbours under the candidate that stood for longer, and returns it."""
+def _better(shots: dict[int, _Shot], one: int, other: int, apart: Apart) -> int:
+    """Of two neighbours, the much longer one, or else the less like what is around them."""
+    brief, long = sorted((one, other), key=lambda n: shots[n].length)
+    around = [n for n in (shots[one].before, shots[other].after) if n is not None]
+    if not around or shots[long].length > 4 * shots[brief].length:
+        return long
+    return max((long, brief), key=lambda n: min(apart(n, outer) for outer in around))
+
+
+def _merge(shots: dict[int, _Shot], one: int, other: int, kept: int) -> None:
     left, right = shots[one], shots[other]
-    kept, lost = (one, other) if left.end - left.start > right.end - right.start else (other, one)
+    del shots[one + other - kept]
     shots[kept] = _Shot(left.start, right.end, left.before, right.after)
-    del shots[lost]
     if left.before is not None:
         shots[left.before].after = kept
     if right.after is not None:
         shots[right.after].before = kept
-    return kept

@@ -16,6 +16,7 @@ from lab.video.subtitles import Cue
 SPEECH_SECONDS = 10
 """Speech over one unchanging picture is cut into clips of this length."""
 _SLIVER = 0.5
+_RECENT = 32
 
 log = logging.getLogger(__name__)
 
@@ -56,16 +57,27 @@ def _within(cues: Sequence[Cue], duration: float) -> list[Cue]:
 
 
 def _shots(samples: Iterable[Sample], duration: float) -> Iterator[Clip]:
-    shown: tuple[Sample, np.ndarray] | None = None
-    for sample in samples:
-        seen = sketch(Image.open(BytesIO(sample.jpeg)).convert("RGB"))
-        if shown and alike(seen, shown[1]):
+    shown = None
+    for sample in _with_repeats_equal(samples):
+        if shown and sample.jpeg == shown.jpeg:
             continue
         if shown:
-            yield Clip(shown[0].start, sample.start, (shown[0],))
-        shown = sample, seen
+            yield Clip(shown.start, sample.start, (shown,))
+        shown = sample
     if shown:
-        yield Clip(shown[0].start, duration, (shown[0],))
+        yield Clip(shown.start, duration, (shown,))
+
+
+def _with_repeats_equal(samples: Iterable[Sample]) -> Iterator[Sample]:
+    """A frame that looks like a recent one takes its picture, and so its description."""
+    recent: dict[bytes, np.ndarray] = {}
+    for sample in samples:
+        seen = sketch(Image.open(BytesIO(sample.jpeg)).convert("RGB"))
+        jpeg = next((old for old in reversed(recent) if alike(seen, recent[old])), sample.jpeg)
+        recent[jpeg] = recent.pop(jpeg, seen)
+        if len(recent) > _RECENT:
+            del recent[next(iter(recent))]
+        yield sample._replace(jpeg=jpeg)
 
 
 def _cut(shot: Clip, edges: np.ndarray) -> Iterator[Clip]:

@@ -16,6 +16,7 @@ from lab.errors import InputError
 from lab.limits import check_limit
 
 MAX_PIXELS = 8192 * 4608
+MAX_SECONDS = 72 * 3600
 MISSING_SECONDS = 0.5
 """A file is truncated if its packets stop this long before the end that its header states."""
 
@@ -99,6 +100,8 @@ def read_index(path: Path) -> Index:
         else:
             times = np.arange(len(stamps)) * step
             end = times[-1] + step
+        length = round(max(end, times.max()))
+        check_limit(f"The length of {path} in seconds", length, MAX_SECONDS, "Split it.")
         positions = _shown(times, is_key > 0, is_hidden > 0)
         return Index(
             container=container.format.name.split(",")[0],
@@ -135,7 +138,8 @@ def _scan(container: InputContainer, stream: VideoStream, path: Path) -> tuple[n
             torn = packet.is_corrupt
     seconds = {n: end * float(container.streams[n].time_base or 0) for n, end in ends.items()}
     found, stated = max(seconds.values(), default=0.0), _stated_length(container, stream)
-    if torn or found < stated - max(MISSING_SECONDS, 2 / float(stream.guessed_rate or 25)):
+    short = found < stated - max(MISSING_SECONDS, 2 / float(stream.guessed_rate or 25))
+    if torn or (short and not 0 < stream.frames <= len(rows) // 4):
         raise InputError(
             f"{path} is truncated: its header states {stated:.1f} s and its data stops at "
             f"{found:.1f} s. Copy it again, or keep what there is: ffmpeg -i FILE whole.mp4"
@@ -144,6 +148,9 @@ def _scan(container: InputContainer, stream: VideoStream, path: Path) -> tuple[n
 
 
 def _stated_length(container: InputContainer, stream: VideoStream) -> float:
+    """0 where FFmpeg only estimates it, or cannot tell the picture's from the sound's."""
+    if not container.format.name.startswith(("mov", "matroska", "avi", "flv")):
+        return 0
     # For a short AVI, FFmpeg scales the duration down to fit; the count keeps the header's word.
     ticks = stream.frames if container.format.name == "avi" else stream.duration
     if ticks:

@@ -42,7 +42,7 @@ def clip_memory(video_id: str, clip: Clip, description: Description | None = Non
     text = clip.transcript
     if description:
         text = description.text + (f"\nSubtitles: {text}" if text else "")
-        metadata["frames"] = [frame.time for frame in clip.frames]
+        metadata["pictures"] = [hashlib.sha256(f.jpeg).hexdigest()[:12] for f in clip.frames]
         metadata["subjects"] = [subject.model_dump() for subject in description.subjects]
     return Memory(text, id=str(span), session=video_id, sources=(str(span),), metadata=metadata)
 

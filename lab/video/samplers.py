@@ -69,7 +69,9 @@ class SceneChange(Sampler):
 
 def at_rate(video: Video, fps: float) -> np.ndarray:
     """The numbers of the frames on screen every 1/`fps` seconds."""
-    return np.unique(video.showing(np.arange(0, max(video.duration - 1e-3, 1e-6), 1 / fps)))
+    leaves = np.append(video.index.times[1:] - 1e-6, max(video.duration - 1e-3, 1e-6))
+    ticks_so_far = np.maximum.accumulate(np.ceil(leaves * fps))
+    return np.flatnonzero(np.diff(ticks_so_far, prepend=0) > 0)
 
 
 def changes(frames: Iterable[Frame], threshold: float) -> Iterator[tuple[Frame, np.ndarray]]:

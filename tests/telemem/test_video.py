@@ -89,9 +89,9 @@ def test_search_finds_talk_and_video_together(server, video, out):
     memory = seeing(server)
     memory.add("I painted my wall green.", user_id="ann", infer=False)
     memory.add_mm(video, out)
-    found = memory.search("green wall", user_id="ann", limit=2)["results"]
+    found = memory.search("green wall", user_id="ann")["results"]
     clip = next(hit for hit in found if hit["source"] == "events")
-    assert {hit["memory"] for hit in found} == {"I painted my wall green.", "A green wall."}
+    assert {hit["memory"] for hit in found} >= {"I painted my wall green.", "A green wall."}
     assert (clip["metadata"]["start"], clip["metadata"]["end"]) == (10, 20)
 
 

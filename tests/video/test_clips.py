@@ -20,6 +20,13 @@ def test_a_picture_is_one_clip_for_as_long_as_it_stays():
     ]
 
 
+def test_a_picture_that_returns_is_the_same_picture():
+    first = sample("red", 0)
+    again = sample("red", 9)._replace(jpeg=first.jpeg + b"other bytes")
+    clips = list(make_clips([first, sample("blue", 4), again], 12, []))
+    assert clips[2].frames == (again._replace(jpeg=first.jpeg),)
+
+
 def test_speech_over_a_still_picture_gets_a_clip_of_its_own():
     clips = make_clips([sample("red", 0)], 100, [Cue(42, 45, "Hello.")])
     assert [(c.start, c.end, c.transcript) for c in clips] == [

@@ -240,6 +240,12 @@ def test_frames_over_the_limit_are_refused(files, monkeypatch):
         Video(files["h264.mp4"])
 
 
+def test_timestamps_that_claim_years_are_refused(tmp_path):
+    path = encode(tmp_path / "v.mkv", numbered(2), times=[0, 1e6], bf=0)
+    with pytest.raises(InputError, match="over the limit of 259,200"):
+        Video(path)
+
+
 def test_a_time_outside_the_video_is_refused(files):
     for outside in (-1, 9.5, float("nan")):
         with pytest.raises(InputError, match=r"from 0 to 9\.0 s"):

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lab.video.adaptive import Adaptive, _thin
+from lab.video.example import write_example
 from lab.video.reader import Video
 from lab.video.samplers import FixedCount, FixedRate, KeyFrames, SceneChange
 from tests.video.making import colour_of, encode, solid, stripes
@@ -62,14 +63,24 @@ def watch(noise):
         yield picture
 
 
-@pytest.mark.parametrize(("noise", "group"), [(0, 50), (2, 50), (0, 1), (0, 5000)])
-def test_brief_events_in_a_long_still_are_found_for_few_frames(tmp_path, noise, group):
+@pytest.mark.parametrize(
+    ("noise", "group", "share"), [(0, 50, 0.2), (2, 50, 1), (0, 1, 0.5), (0, 5000, 1)]
+)
+def test_brief_events_in_a_long_still_are_found_for_few_frames(tmp_path, noise, group, share):
     path = encode(tmp_path / "v.mp4", watch(noise), 5, g=group, preset="superfast")
     video = Video(path)
     found = times(Adaptive(), video)
     assert all(any(start <= time < end for time in found) for start, end in EVENTS)
     assert len(found) < 40
-    assert video.decoded < 3000 / 3 or group == 5000 or noise
+    assert video.decoded < 3000 * share
+
+
+def test_a_tight_budget_is_shared_among_the_events(tmp_path):
+    video = Video(write_example(tmp_path) / "street.mp4")
+    found = times(Adaptive(per_minute=3), video)
+    assert [sum(start <= time < start + 3 for time in found) for start in (21, 66, 102, 151)] == [
+        1
+    ] * 4
 
 
 def test_the_budget_holds_when_everything_changes(tmp_path):

@@ -75,7 +75,7 @@ def frames_captioned(outcome: Outcome) -> int:
 
 @_count("frames_distinct")
 def frames_distinct(outcome: Outcome) -> int:
-    """Those that the model was shown: frames in a row that look alike share a caption."""
-    cells = outcome.memories.get("metadata", [])
+    """Those that the model was shown: frames that look alike share a caption."""
+    cells = outcome.memories.filter(["metadata"]).to_numpy().ravel()
     notes = [json.loads(cell) for cell in cells if isinstance(cell, str) and cell]
-    return len({(note.get("video"), time) for note in notes for time in note.get("frames", [])})
+    return len({picture for note in notes for picture in note.get("pictures", [])})
