@@ -13,8 +13,8 @@ absolutely agree ah alright amazing anything anytime appreciate assist awesome a
 certainly cheers congrats congratulations cool course day definitely else evening exactly fantastic
 feel fine free get glad go good goodbye great ha haha happy hear hello help hey hi hmm hope idea
 indeed interesting keep kind know later let lol long look lot lovely luck mean meet mind morning
-much need nice night nope note oh ok okay one perfect please problem question really remember
-right say see share soon sorry sound sure take talk thank thanks thing think time today totally
+much need nice night nope note oh ok okay perfect please problem question really remember
+right say see share soon sorry sound sure take talk thank thanks thing think time totally
 try um understand want way welcome well whoa wonderful worry wow yay yeah yep yes yup
 """
 _SMALL_TALK = frozenset(map(stem, _SMALL_TALK_TEXT.split()))
@@ -22,6 +22,7 @@ _CHINESE_SMALL_TALK = re.compile(r"[你您]好|谢谢你?|再见|好的|不客�
 _ABOUT_THE_SPEAKER = re.compile(r"\b(?:i|my|we|our)\b|我", re.I)
 _NEEDS_ITS_SPEAKER = re.compile(r"\b(?:[Ww]e|[Oo]urs?|us|[Yy]ou|[Yy]our|[Yy]ours)\b|我们|你")
 _REFERS_BACK = re.compile(r"(?:It|Its|He|She|They|His|Her|Their|That|Those|But)\b|[他她它]")
+_SELF_REPORT = re.compile(r"I(?:['’]m| am| feel| need| want) (?!sorry|glad|sure)(?:(?!you)[^?])+")
 _YES_OR_NO = re.compile(r"(?:yes|yeah|yep|no|nope|never)\b(?! problem| worries| way)", re.I)
 
 
@@ -33,7 +34,7 @@ def local_facts(text: str, speaker: str, after: str = "") -> list[str]:
         facts.append(f'Asked "{question}", {speaker} said: {said.pop(0)}')
     follows_a_fact = bool(facts)
     for sentence in said:
-        informative = _is_informative(sentence)
+        informative = _is_informative(sentence) or bool(_SELF_REPORT.fullmatch(sentence))
         if informative and follows_a_fact and _REFERS_BACK.match(sentence):
             facts[-1] += " " + third_person(sentence, speaker)
         elif informative:

@@ -33,6 +33,8 @@ def facts(*dialogue, **options):
         ("What is my name?", []),
         ("Which cake suits my vegan sister?", ["Which cake suits Ann's vegan sister?"]),
         ("QX41", ["QX41"]),
+        ("I'm Will. I am happy. I'm happy for you.", ["Ann is Will.", "Ann is happy."]),
+        ("Meeting is at one today", ["Meeting is at one on 2021-03-10"]),
         ("Bo: I play the oboe", ["Bo plays the oboe"]),
         ("Reminder: I fly on Friday", ["Reminder: Ann flies on Friday"]),
         ("Ich wohne in Bern.", ["Ich wohne in Bern."]),

@@ -26,6 +26,6 @@ def test_locomo_fed_turn_by_turn_is_recalled_as_in_the_experiment():
     data = lab.load("locomo")
     with Memory() as memory:
         served = np.mean([r for each in data.conversations() for r in recalls(memory, each)])
-    table = lab.compare(["default"], data, metrics=["recall@10"]).table()
-    print(f"recall@10 through the API: {served:.4f}\n{table}")
-    assert served == pytest.approx(table["recall@10"].iloc[0], abs=0.02)
+    measured = lab.compare(["default"], data, metrics=["recall@10"]).table()["recall@10"].iloc[0]
+    print(f"recall@10: {served:.3f} through the API, {measured:.3f} in the experiment")
+    assert served == pytest.approx(measured, abs=0.02)
