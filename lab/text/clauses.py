@@ -121,7 +121,7 @@ def _opens_with_verb(words: Sequence[str]) -> bool:
 
 def _is_verb(words: Sequence[str], position: int, speaker: str) -> bool:
     word, before = words[position], words[position - 1]
-    if word in AUXILIARIES or (word == "no" and "longer" in words[position:][:2]):
+    if word in AUXILIARIES or word in ("went", "got") or words[position:][:2] == ["no", "longer"]:
         return True
     if not word.islower() or word in DETERMINERS or before.lower() in DETERMINERS:
         return False

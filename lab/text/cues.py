@@ -15,7 +15,8 @@ _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = rf"(?:\d{{4}}(?:-\d\d)*|(?:\d+ )?{_MONTH}(?: \d+)*)"
 
 PRESENT = any_of(
-    """right now, from now on, now, nowadays, these days, currently, at the moment, at present,
+    """at this point,
+    right now, from now on, now, nowadays, these days, currently, at the moment, at present,
     going forward, henceforth, lately, recently, instead(?! of), any ?more, any longer"""
 )
 """Adverbs that set the present against the past."""
@@ -54,7 +55,8 @@ CHANGED = any_of(
     outgrown, got over, graduated, passed, finished, completed, paid off, reopened, stopped, quit,
     quitting, (?:gave|given|giving) (?:up|away), dropped, ditched, abandoned, (?<!'s )(?<!the )left,
     sold, cancel+ed, called off, ended, closed, shut down, deleted, expired,
-    lapsed?, rather, renewed, passed away, fell through, no need, lost, died, retired,
+    after the, (?:like|as|than) \w+ used to, lapsed?, rather,
+    renewed, passed away, fell through, no need, lost, died, retired,
     resigned, stepped down, laid off, fired, let go, (?:broke|broken|split) up, divorced, separated,
     engaged, proposed, tied the knot, (?:went|gone|come|came) off,
     (?:took|taken) (?:me|him|her) off, put (?:me|him|her) on, made the switch, made the move,

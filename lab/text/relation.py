@@ -17,7 +17,7 @@ from lab.text.words import terms, words
 LONGEST_FACT = 600
 """Characters. A longer text says many things, and only a repeat of it can replace it."""
 
-_NAME_LIFT = 0.35
+_NAME_LIFT = 0.33
 """About the cosine that one name gives two texts that have nothing else in common."""
 _FEW_CLAIMS = 3
 """A text with more is talk rather than a fact, and seldom goes out of date as a whole."""

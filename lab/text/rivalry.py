@@ -120,6 +120,7 @@ def _comparable(old: Claim, new: Claim) -> bool:
         {kind_of((term,)) for term in terms}
         for terms in (only_old & old.specifics, only_new & new.specifics)
     ]
-    if old.specifics - old.about and not (new.specifics - new.about or topics[1]):
+    takes_up = new.about and new.about <= old.terms - old.about
+    if old.specifics - old.about and not (new.specifics - new.about or topics[1] or takes_up):
         return False  # A name or a number is not replaced by a remark.
     return bool(only_new) and not any(a and b and a.isdisjoint(b) for a, b in (topics, kinds))

@@ -1,0 +1,13 @@
+# What does each way to store less cost in answers?
+datasets: [locomo]
+metrics: [coverage@1000, budget_recall@1000]
+pipelines:
+  everything: default
+  compact: [Ingest, {Compact: {keep: {grid: [0.25, 0.5, 0.75]}}}, Rank]
+  forget: [Ingest, {Forget: {keep: {grid: [0.25, 0.5, 0.75]}}}, Rank]
+  oldest: [Ingest, {Forget: {by: age, keep: {grid: [0.25, 0.5, 0.75]}}}, Rank]
+  random: [Ingest, {DropRandom: {keep: {grid: [0.25, 0.5, 0.75]}}}, Rank]
+  reconcile: [Ingest, Reconcile, Rank]
+  merge: [Ingest, {Merge: {threshold: 0.8}}, Rank]
+  consolidate: [Ingest, Consolidate, Rank]
+  observe: [Ingest, Observe, Rank]
