@@ -49,6 +49,7 @@ def erase(
     bump = f"UPDATE scopes SET erasures = erasures + 1 WHERE id {IN_LIST}"
     db.execute(bump, [json.dumps(sorted(touched))])
     db.execute(f"DELETE FROM scopes WHERE id {IN_LIST}", targets[:1])
+    db.execute(f"DELETE FROM readers WHERE scope {IN_LIST}", targets[:1])
     next_version(db)
     return erased, touched
 

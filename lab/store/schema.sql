@@ -15,6 +15,16 @@ CREATE TABLE scopes (
     erasures INTEGER NOT NULL DEFAULT 0,
     UNIQUE (user, namespace, agent, run, audience)
 );
+CREATE INDEX scopes_by_run ON scopes (run, user);
+
+-- The members of each audience. A user's scopes that have no audience are under the reader ''.
+CREATE TABLE readers (
+    reader TEXT NOT NULL,
+    user TEXT NOT NULL,
+    scope INTEGER NOT NULL,
+    PRIMARY KEY (reader, user, scope)
+) WITHOUT ROWID;
+CREATE INDEX readers_by_scope ON readers (scope);
 
 -- Times are microseconds since 1970, UTC. `version` is that of the write that last changed the
 -- row, by which an index finds what it has not seen. A deleted memory keeps its row.

@@ -24,16 +24,18 @@ def matching(within: Selection) -> tuple[str, list[Any]]:
     parameters: list[Any] = []
     for part in members(within):
         given = {name: value for name in _FIELDS if (value := getattr(part, name)) is not None}
-        tests = [f"{name} = ?" for name in given]
-        parameters += given.values()
         if isinstance(part, Scope):
-            tests.append("audience = ?")
-            parameters.append(_audience(part))
-        elif part.reader is not None:
-            tests.append("(audience = '[]' OR ? IN (SELECT value FROM json_each(audience)))")
-            parameters.append(part.reader)
-        clauses.append(f"({' AND '.join(tests) or '1'})")
-    return f"SELECT id FROM scopes WHERE {' OR '.join(clauses) or '0'}", parameters
+            given["audience"] = _audience(part)
+        reader = part.reader if isinstance(part, Within) else None
+        # A reader picks few scopes, and "+" keeps SQLite from using an index that picks many.
+        tests = [f"{'' if reader is None else '+'}{name} = ?" for name in given]
+        parameters += given.values()
+        if reader is not None:
+            of_user = "" if part.user is None else " AND user = ?"
+            tests.append(f"id IN (SELECT scope FROM readers WHERE reader IN ('', ?){of_user})")
+            parameters += [reader] if part.user is None else [reader, part.user]
+        clauses.append(f"SELECT id FROM scopes WHERE {' AND '.join(tests) or '1'}")
+    return " UNION ".join(clauses) or "SELECT id FROM scopes WHERE 0", parameters
 
 
 def _audience(scope: Scope) -> str:
@@ -46,7 +48,10 @@ def scope_id(db: sqlite3.Connection, scope: Scope) -> int:
     if row := db.execute(query, parameters).fetchone():
         return int(row[0])
     insert = f"INSERT INTO scopes ({COLUMNS}) VALUES (?, ?, ?, ?, ?)"
-    return db.execute(insert, [*scope[:4], _audience(scope)]).lastrowid or 0
+    number = db.execute(insert, [*scope[:4], _audience(scope)]).lastrowid or 0
+    readers = [(reader, scope.user, number) for reader in set(scope.audience) or [""]]
+    db.executemany("INSERT INTO readers VALUES (?, ?, ?)", readers)
+    return number
 
 
 def to_scope(namespace: str, user: str, agent: str, run: str, audience: str) -> Scope:
