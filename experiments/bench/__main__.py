@@ -73,6 +73,7 @@ def run_section(name: str, section: ModuleType, quick: bool, out: Path) -> None:
     (out / f"{name}.md").write_text(text, encoding="utf-8")
     if hasattr(section, "plot"):
         section.plot(table).savefig(out / f"{name}.png", metadata={"Software": None})
+        text += f"\n![The table as a plot](../experiments/results/{name}.png)\n"
     if out == RESULTS:
         for page in ROOT.glob("docs/*.md"):
             fill_in(page, name, text)

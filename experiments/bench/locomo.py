@@ -25,7 +25,8 @@ from lab.data import Conversation, Dataset
 from lab.data.download import download_folder
 from lab.experiment.metrics import retrieval
 
-PEERS = ("mem0 (Qdrant, BM25)", "TeleMem", "Extremis")
+_FASTER = ("TeleMem", "Extremis")
+PEERS = ("mem0 (Qdrant, BM25)", *_FASTER)
 _INJECTED_CONVERSATIONS = 2
 _EMBED_ONE_BY_ONE = """
 import json, sys
@@ -46,7 +47,7 @@ def run(quick: bool) -> pd.DataFrame:
         rows = [
             *(through_api(system, INSTALLED, data, folder) for system in (*PEERS, *OURS)),
             *_whole_runs(source, data, folder),
-            *(through_api(system, INJECTED, few, folder) for system in (*PEERS, *OURS)),
+            *(through_api(system, INJECTED, few, folder) for system in (*_FASTER, *OURS)),
         ]
     table = pd.DataFrame(rows)
     peers = table["seconds"].where(table["system"].isin(PEERS))
