@@ -128,19 +128,29 @@ def conversation_files(conversation: Conversation) -> dict[Any, Path]:
 
 @contextmanager
 def blaming(title: str) -> Iterator[None]:
-    """Turns what a step or metric raises into a StepError, with the line of the user's code."""
+    """Turns what a step or metric raises into a StepError."""
     try:
         yield
     except TokenCapError:
         raise
     except Exception as error:
-        kind = "" if isinstance(error, LabError) else f"{type(error).__name__}: "
-        places = [
-            f" ({Path(frame.f_code.co_filename).name}, line {line})"
-            for frame, line in traceback.walk_tb(error.__traceback__)
-            if is_users(frame.f_globals.get("__name__", "lab"))
-        ]
-        raise StepError(f"{title} failed: {kind}{error!s:.1000}{''.join(places[-1:])}") from error
+        cause = f"{error!s:.1000}"
+        if not isinstance(error, LabError):
+            cause = f"{type(error).__name__}: {cause}{_place(error)}"
+        raise StepError(f"{title} failed: {cause}") from error
+
+
+def _place(error: Exception) -> str:
+    """The last line of the user's code that led to it, else the last of lab's."""
+    users, labs = "", ""
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        module = frame.f_globals.get("__name__", "")
+        place = f" ({Path(frame.f_code.co_filename).name}, line {line})"
+        if module.startswith("lab."):
+            labs = place
+        elif module and is_users(module):
+            users = place
+    return users or labs
 
 
 @contextmanager
