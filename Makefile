@@ -4,7 +4,8 @@ EXTRAS := .venvs/extras/bin
 PEERS := .venvs/peers/bin
 READY := .venv/.ready
 
-.PHONY: setup demo test test-slow test-llm lint notebook notebooks locomo bench weights extras peers
+.PHONY: setup demo test test-wheel test-oldest test-newest test-slow test-llm lint
+.PHONY: notebook notebooks locomo weights extras peers bench
 
 setup: $(READY)
 
@@ -19,6 +20,19 @@ demo: $(READY)
 test: $(READY)
 	$(BIN)/pytest -q -n auto --maxprocesses 4 -m "not slow"
 
+test-wheel: $(READY)
+	rm -rf dist
+	$(BIN)/pip wheel --quiet --no-deps --wheel-dir dist .
+	PYTHON=$(PYTHON) .ci/installed.sh dist/*.whl
+
+# The tests again, on the oldest or the newest dependencies that pyproject.toml admits.
+test-oldest: RESOLUTION = lowest-direct
+test-newest: RESOLUTION = highest
+test-oldest test-newest: $(READY)
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venvs/$@
+	$(BIN)/uv pip install --quiet --python .venvs/$@ --resolution $(RESOLUTION) -r pyproject.toml --extra dev -e .
+	.venvs/$@/bin/pytest -q -n auto --maxprocesses 4 -m "not slow"
+
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -30,7 +44,7 @@ notebook: $(READY)
 
 # Runs each notebook again, and saves its outputs.
 notebooks: $(READY)
-	$(BIN)/python experiments/refresh_notebooks.py
+	$(BIN)/python -m experiments.refresh_notebooks
 
 locomo: $(READY)
 	$(BIN)/lab run experiments/locomo.yaml --out runs/locomo
