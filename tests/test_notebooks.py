@@ -23,6 +23,7 @@ def read(path):
 
 
 def texts(notebook):
+    yield str(notebook.metadata)
     for cell in notebook.cells:
         yield cell.source
         for output in cell.get("outputs", []):
@@ -58,3 +59,4 @@ def test_a_notebook_runs_without_the_benchmarks(path, tmp_path, monkeypatch):
         cwd=str(tmp_path / FOLDER.name)
     )
     assert any(cell.get("outputs") for cell in notebook.cells)
+    assert not any(">failed<" in text for text in texts(notebook)), "A table shows a failure."

@@ -38,7 +38,7 @@ def misses(run: Run, pipeline: str | None, k: int) -> Table:
 
 
 def hits(run: Run, question: str | int, pipeline: str | None, k: int) -> Table:
-    check_limit("k", k, HITS_KEPT, "A run keeps no more hits. lab.report.search goes deeper.")
+    check_limit("k", k, HITS_KEPT, "A run keeps no more hits. lab.search() goes deeper.")
     _check_ran(run, pipeline)
     asked = find_question(run.questions, question)
     rows = run.table("hits", pipeline)
