@@ -16,7 +16,6 @@ _PACKAGES = (
     "numpy",
     "pandas",
     "pyarrow",
-    "scipy",
     "faiss-cpu",
     "onnxruntime",
     "tokenizers",
