@@ -140,7 +140,8 @@ class Collection:
             self.__dict__.pop("name_words", None)
         self["traits"][positions] = [reading.traits for reading in readings]
         self["about"][positions] = [reading.about for reading in readings]
-        texts = [[*r.terms, *terms(r.speaker)] for r in readings]
+        names = {speaker: terms(speaker) for speaker in {r.speaker for r in readings}}
+        texts = [r.terms + names[r.speaker] for r in readings]
         growth = [len(text) for text in texts] - self["length"][positions]
         np.add.at(self.episodes["length"], self["episode"][positions], growth)
         self.total_length += float(growth.sum())

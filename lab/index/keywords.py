@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-_GROWTH = 4
+_SMALL = 2_048
 
 
 class Postings(NamedTuple):
@@ -41,7 +41,7 @@ def _pair(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 class KeywordIndex:
-    """Segments sorted by term, each several times the size of the next, so there are few."""
+    """Segments sorted by term, each over twice the size of the next, so there are few."""
 
     def __init__(self, vocabulary: Sequence[str] = (), postings: Postings = NO_POSTINGS) -> None:
         self.vocabulary = {term: number for number, term in enumerate(vocabulary)}
@@ -59,7 +59,7 @@ class KeywordIndex:
         columns = ((pairs >> 32).astype(np.int32), pairs.astype(np.int32))
         segments = self._segments
         segments.append(Postings(*columns, np.minimum(counts, 255).astype(np.uint8)))
-        while len(segments) > 1 and len(segments[-1].terms) * _GROWTH >= len(segments[-2].terms):
+        while len(segments) > 1 and len(segments[-2].terms) <= 2 * len(segments[-1].terms) + _SMALL:
             segments[-2:] = [_merged(segments[-2:])]
 
     def remove(self, positions: np.ndarray) -> None:

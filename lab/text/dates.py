@@ -53,7 +53,7 @@ _YEAR = r"(?P<year>(?:19|20)[0-9]{2})(?![0-9])"
 _WEEKDAY = "|".join(WEEKDAYS) + "|mon|tues?|wed|thurs?|thu|fri"
 _SEASON = "|".join(_SEASONS)
 _COUNT = "[0-9]{1,3}|" + "|".join(_COUNTS)
-_LEAD = "|".join(rf"(?<=\b{word} )" for word in ("in", "of", "during", "since", "early", "late"))
+_LEAD = r"\b(?:in|of|during|since|early|late) "
 
 
 def _month(year: int, month: int, months: int = 1) -> Span:
@@ -122,35 +122,37 @@ def _last_or_next(match: re.Match[str], today: date) -> Span:
 
 _Reader = Callable[[re.Match[str], date], Span]
 _UNIT = "(?P<unit>day|week|month|year)s?"
+_LATIN_PHRASES = "|".join(phrase for phrase in _PHRASES if phrase.isascii())
+# A pattern is tried only on a text that holds its hint, which is far quicker to look for.
 # Where two patterns claim the same characters, the earlier one wins.
-_WRITTEN = (
-    rf"(?<![0-9]){_YEAR}[-/](?P<month>[01]?[0-9])[-/](?P<day>[0-3]?[0-9])(?![0-9])",
-    rf"(?:{_YEAR}年)?(?P<month>[01]?[0-9])月(?:(?P<day>[0-3]?[0-9])[日号])?",
-    rf"\b{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?",
-    rf"\b{_MONTH} (?:the )?{_DAY}(?:,? ?{_YEAR})?",
-    rf"\b{_MONTH},? (?:of )?{_YEAR}",
-    rf"\b(?P<season>{_SEASON}),? (?:of )?{_YEAR}",
-    rf"(?:{_LEAD}){_MONTH}",
-    rf"(?:{_LEAD}){_YEAR}\b",
-    rf"{_YEAR}年",
-)
-_RELATIVE: tuple[tuple[str, _Reader], ...] = (
-    ("|".join(rf"\b{p}\b" if p.isascii() else p for p in _PHRASES), _phrase),
-    (rf"(?<![\w.,-])(?P<count>{_COUNT}) {_UNIT} (?P<ago>ago)\b", _counted),
-    (rf"\b(?P<count>{_COUNT}) {_UNIT} from now\b", _counted),
+_PATTERNS: tuple[tuple[str, str, _Reader], ...] = (
     (
-        rf"(?<!\bthe )(?<!\bmy )(?<!\bour )(?<!\bhis )(?<!\bher )(?<!\btheir )(?<!\byour )"
-        rf"\b(?P<shift>{'|'.join(_SHIFTS)}) "
+        "[0-9]",
+        rf"(?<![0-9]){_YEAR}[-/](?P<month>[01]?[0-9])[-/](?P<day>[0-3]?[0-9])(?![0-9])",
+        _written,
+    ),
+    ("月", rf"(?:{_YEAR}年)?(?P<month>[01]?[0-9])月(?:(?P<day>[0-3]?[0-9])[日号])?", _written),
+    ("[0-9]", rf"\b{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?", _written),
+    ("[0-9]", rf"\b{_MONTH} (?:the )?{_DAY}(?:,? ?{_YEAR})?", _written),
+    ("19|20", rf"\b{_MONTH},? (?:of )?{_YEAR}", _written),
+    ("19|20", rf"\b(?P<season>{_SEASON}),? (?:of )?{_YEAR}", _written),
+    (f" (?:{'|'.join(month[:3] for month in MONTHS)})", _LEAD + _MONTH, _written),
+    ("19|20", rf"{_LEAD}{_YEAR}\b", _written),
+    ("年", rf"{_YEAR}年", _written),
+    ("day|night|tomorrow|this", rf"\b(?:{_LATIN_PHRASES})\b", _phrase),
+    ("[天晚周月年]", "|".join(phrase for phrase in _PHRASES if not phrase.isascii()), _phrase),
+    (" ago", rf"(?<![\w.,-])(?P<count>{_COUNT}) {_UNIT} (?P<ago>ago)\b", _counted),
+    (" from now", rf"\b(?P<count>{_COUNT}) {_UNIT} from now\b", _counted),
+    (
+        "last |this |next ",
+        r"\b(?<!\bthe )(?<!\bmy )(?<!\bour )(?<!\bhis )(?<!\bher )(?<!\btheir )(?<!\byour )"
+        rf"(?P<shift>{'|'.join(_SHIFTS)}) "
         rf"(?P<unit>weekend|week|month|year|{_WEEKDAY}|{_SEASON})\b",
         _last_or_next,
     ),
 )
-_FLAGS = re.IGNORECASE | re.ASCII
-_RULES = [(re.compile(p, _FLAGS), _written, False) for p in _WRITTEN] + [
-    (re.compile(p, _FLAGS), reader, True) for p, reader in _RELATIVE
-]
-_MAY_BE_WRITTEN = re.compile(r"[0-9]|" + "|".join(month[:3] for month in MONTHS))
-_MAY_BE_RELATIVE = re.compile("day|night|morrow|ago|from now|last|this|next|[天晚周月年]")
+_HINTS = {hint: re.compile(hint) for hint, _, _ in _PATTERNS}
+_RULES = [(hint, re.compile(p, re.IGNORECASE | re.ASCII), read) for hint, p, read in _PATTERNS]
 
 
 def find_dates(text: str, said_at: date | None, *, latest: date | None = None) -> list[Mention]:
@@ -160,12 +162,13 @@ def find_dates(text: str, said_at: date | None, *, latest: date | None = None) -
     which defaults to `said_at`. What cannot be placed is left out.
     """
     lowered = text.lower()
-    wanted = {False: _MAY_BE_WRITTEN.search(lowered), True: _MAY_BE_RELATIVE.search(lowered)}
+    hinted = {hint for hint, pattern in _HINTS.items() if pattern.search(lowered)}
     found: list[Mention] = []
     taken = bytearray(len(text))
-    for pattern, read, relative in _RULES:
+    for hint, pattern, read in _RULES:
+        relative = read is not _written
         anchor = said_at if relative else latest or said_at
-        for match in pattern.finditer(text) if wanted[relative] else ():
+        for match in pattern.finditer(text) if hint in hinted else ():
             start, end = match.span()
             if any(taken[start:end]) or not (anchor or match.groupdict().get("year")):
                 continue

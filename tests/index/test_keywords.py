@@ -4,13 +4,15 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lab.index import keywords
 from lab.index.keywords import KeywordIndex
 
 TEXT = st.lists(st.sampled_from("abcd"), max_size=6)
 
 
 @given(st.lists(st.tuples(st.integers(0, 8), TEXT), max_size=30))
-def test_postings_follow_any_run_of_rewrites(writes):
+def test_postings_follow_any_run_of_rewrites(monkeypatch, writes):
+    monkeypatch.setattr(keywords, "_SMALL", 0)
     index, plain = KeywordIndex(), {}
     for position, text in writes:
         index.remove(np.array([position]))
