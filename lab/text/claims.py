@@ -45,6 +45,8 @@ class Claim:
     """The terms that are names or numbers."""
     person: bool
     """The subject is the speaker, or someone or something called by name."""
+    of_speaker: bool
+    """The speaker appears in it, as subject or otherwise."""
     definite: bool
     """The subject has the form "the ... of ...", which picks out one thing."""
     indefinite: bool
@@ -141,6 +143,7 @@ def _claim(words: list[str], clause: str, tone: _Tone, speaker: str, before: lis
         about=frozenset(terms(" ".join(subject)) if said else ()) - own_name,
         specifics=frozenset(terms(" ".join(marked))) - own_name,
         person=person,
+        of_speaker=speaker in clause,
         definite=subject[:1] in (["The"], ["the"]) and "of" in subject,
         indefinite=bool(subject) and subject[0].lower() in _INDEFINITE,
         plural=said.startswith("are ") and not person,

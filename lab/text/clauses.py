@@ -13,7 +13,7 @@ SELF = "User"
 _HELPING = "am is are was were has have had do does did will would can could should might must"
 AUXILIARIES = frozenset(_HELPING.split())
 DETERMINERS = frozenset(["a", "an", "the", "this", "that", "his", "her", "their", "its", "'s"])
-PRONOUNS = frozenset(["he", "she", "it", "they", "that", "this", "there"])
+PRONOUNS = frozenset(["he", "she", "it", "they", "that", "this", "there", "everything"])
 
 _SPEAKER = re.compile(r"([^\W\d][\w.'-]*(?: [A-Z][\w.'-]*){0,2}): +")
 _HEADING = any_of("update, correction, note, fyi, reminder, news, edit, btw, ps, actually")
@@ -38,6 +38,8 @@ _FIRST_PERSON = re.compile(r"\b(?:I|i|[Ww]e|me|[Tt]he user|user)\b(?![.@-]\w)")
 _FIRST_POSSESSIVE = re.compile(r"\b(?:[Mm]y|[Oo]ur)\b")
 _BRITISH = re.compile(r"\b([Ff]av|[Cc]ol|[Nn]eighb|[Ff]lav|[Bb]ehavi|[Hh]um)our")
 _SUFFIXED = re.compile(r"[a-z]{2,}(?:ed|[^su]s)")
+_MOTHER = re.compile(r"\b[Mm][ou]m\b")
+_FATHER = re.compile(r"\b[Dd]ad\b")
 _HOUR = re.compile(r"(?<=\d) ([ap]m)\b")
 _JOINT = re.compile(r"(?:[;:]| [-–]) |—|,? (?:but|so|because)(?= )|(,| and|, and)(?= )")
 _OPENERS = any_of(
@@ -64,6 +66,7 @@ def third_person(sentence: str, speaker: str) -> str:
     if sentence.startswith("Never "):
         sentence = "Do not" + sentence.removeprefix("Never")
     sentence = _HOUR.sub(r"\1", _BRITISH.sub(r"\1or", sentence))
+    sentence = _FATHER.sub("father", _MOTHER.sub("mother", sentence))
     sentence = _FIRST_PERSON.sub(lambda _: speaker, sentence)
     return _FIRST_POSSESSIVE.sub(lambda _: f"{speaker} 's", sentence)
 

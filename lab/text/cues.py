@@ -15,9 +15,10 @@ _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = rf"(?:\d{{4}}(?:-\d\d)*|(?:\d+ )?{_MONTH}(?: \d+)*)"
 
 PRESENT = any_of(
-    """at this point,
-    right now, from now on, now, nowadays, these days, currently, at the moment, at present,
-    going forward, henceforth, lately, recently, instead(?! of), any ?more, any longer"""
+    """at this point, right now, from now on, now, nowadays, these days, currently, at the moment,
+    at present, going forward, henceforth,
+    from here on, lately, recently, instead(?! of), any ?more,
+    any longer"""
 )
 """Adverbs that set the present against the past."""
 
@@ -54,11 +55,10 @@ CHANGED = any_of(
     dyed, shaved, repainted, painted, fixed, repaired, recovered, healed, cleared, cured, outgrew,
     outgrown, got over, graduated, passed, finished, completed, paid off, reopened, stopped, quit,
     quitting, (?:gave|given|giving) (?:up|away), dropped, ditched, abandoned, (?<!'s )(?<!the )left,
-    sold, cancel+ed, called off, ended, closed, shut down, deleted, expired,
-    after the, (?:like|as|than) \w+ used to, lapsed?, rather,
-    renewed, passed away, fell through, no need, lost, died, retired,
-    resigned, stepped down, laid off, fired, let go, (?:broke|broken|split) up, divorced, separated,
-    engaged, proposed, tied the knot, (?:went|gone|come|came) off,
+    sold, cancel+ed, called off, ended, closed, shut down, deleted, expired, after the,
+    (?:like|as|than) \w+ used to, lapsed?, rather, renewed, passed away, fell through, no need,
+    lost, died, retired, resigned, stepped down, laid off, fired, let go, (?:broke|broken|split) up,
+    divorced, separated, engaged, proposed, tied the knot, (?:went|gone|come|came) off,
     (?:took|taken) (?:me|him|her) off, put (?:me|him|her) on, made the switch, made the move,
     used to .* but, (?:come|came) (?:a?round|to love|to like),
     (?:is|are) (?:over|gone|off(?=\W*$))"""
@@ -85,10 +85,10 @@ ADDED = any_of(
 )
 
 UNSURE = any_of(
-    """if, whether, might, may(?! \\d)(?<!in may)(?<!\\d may), maybe, perhaps, could, would(?! rather| prefer), should,
-    wish(?:es)?, hop(?:e|es|ing), wants? to, dream(?:s|t|ed|ing)?, thinking (?:of|about),
-    thought (?:of|about), consider(?:s|ed|ing), tempted, almost, nearly, someday, one day, suppose,
-    imagine, pretend(?:s|ed)?, not .* yet, joking, kidding, rumou?r"""
+    """if, whether, might, may(?! \\d)(?<!in may)(?<!\\d may), maybe, perhaps, could,
+    would(?! rather| prefer), should, wish(?:es)?, hop(?:e|es|ing), wants? to, dream(?:s|t|ed|ing)?,
+    thinking (?:of|about), thought (?:of|about), consider(?:s|ed|ing), tempted, almost, nearly,
+    someday, one day, suppose, imagine, pretend(?:s|ed)?, not .* yet, joking, kidding, rumou?r"""
 )
 """The statement does not assert that anything is so."""
 

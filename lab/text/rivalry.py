@@ -7,7 +7,7 @@ from lab.text.words import STOP_WORDS
 
 # Closeness of meaning, on a scale where unrelated facts lie near 0.1.
 _RELATED = 0.15
-_CLOSE = 0.29
+_CLOSE = 0.27
 _VERY_CLOSE = 0.42
 SAME_ATTRIBUTE = "both give a value for the same attribute"
 _NAMES = frozenset({"name", "region"})
@@ -37,7 +37,8 @@ def why_rival(old: Claim, new: Claim, closeness: float) -> str | None:
 
 def reports_change(old: Claim, new: Claim) -> bool:
     """By a cue word, or as an event that may have ended the old state."""
-    return new.changed or (new.outcome and not old.event)
+    befell = new.event and new.of_speaker and new.about and new.about <= old.terms
+    return new.changed or (bool(new.outcome or befell) and not old.event)
 
 
 def _is_activity(claim: Claim) -> bool:
@@ -75,18 +76,34 @@ def _about_others(old: Claim, new: Claim) -> bool:
 
 
 def _is_stranger(claim: Claim, other: Claim) -> bool:
-    """Whether the claim is about someone whom the other does not mention."""
+    """Whether the claim is about someone who has no part in the other."""
+    if not claim.about or not claim.about.isdisjoint(other.terms - other.about):
+        return False
     if claim.person:
-        role = other.about and other.about <= claim.terms
-        mentions = role or (not other.person and (other.specifics - other.about) & claim.specifics)
-        return bool(claim.about) and claim.about.isdisjoint(other.terms) and not mentions
-    names_them = claim.predicate[0] == "be" and kind_of(claim.predicate[1:]) == "name"
+        return claim.about.isdisjoint(other.about) and not _has_a_part(claim, other)
     relatives = claim.about & word_class("people")
-    return (
-        bool(relatives)
-        and claim.about.isdisjoint(other.terms - other.about)
-        and (not names_them and relatives.isdisjoint(other.about))
+    names_them = claim.predicate[0] == "be" and kind_of(claim.predicate[1:]) == "name"
+    if not relatives or names_them or relatives & other.about:
+        return False
+    return bool(other.about) or not _concerns_speaker(claim, other)
+
+
+def _has_a_part(named: Claim, other: Claim) -> bool:
+    """Someone may take over a role, or change something for the speaker."""
+    if not other.about:
+        return named.of_speaker
+    if other.about <= named.terms:
+        return True
+    shares_a_name = (other.specifics - other.about) & named.specifics
+    is_thing = not other.person and word_class("people").isdisjoint(other.about)
+    return bool(
+        (is_thing and (named.changed or named.of_speaker)) or (not other.person and shares_a_name)
     )
+
+
+def _concerns_speaker(relative: Claim, own: Claim) -> bool:
+    """As a birth does, or what the speaker ends for a child."""
+    return bool(own.ended & relative.terms or topics_of(relative.about) & topics_of(own.terms))
 
 
 def _succeeds(old: Claim, new: Claim) -> bool:

@@ -50,4 +50,4 @@ def holds_several(topic: str) -> bool:
 
 def is_common_noun(term: str) -> bool:
     """Whether the lexicon knows this stem as an ordinary word, and so not as someone's name."""
-    return term in word_class("single_nouns") or bool(topics_named([term]))
+    return term in word_class("single_nouns") | word_class("people") or bool(topics_named([term]))
