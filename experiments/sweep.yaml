@@ -9,14 +9,14 @@ pipelines:
     - BM25:
         k1: {grid: [0.3, 0.6, 0.9, 1.2, 1.8]}
         b: {grid: [0.0, 0.25, 0.5, 0.75]}
-  hybrid:  # 18
+  hybrid:  # 20
     - Ingest
     - Fuse:
         of: [Dense, BM25]
-        weights: [1, {grid: [0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4, 8]}]
+        weights: [1, {grid: [0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4, 6, 8]}]
         method: {grid: [zscore, rrf]}
-  default:  # 10
+  default:  # 8
     - Ingest
     - Rank:
         without:
-          grid: [[], meaning, keywords, related, neighbours, session, speaker, dates, style, echo]
+          grid: [[], meaning, keywords, neighbours, session, speaker, dates, style]
