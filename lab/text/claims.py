@@ -24,7 +24,7 @@ from lab.text.words import stem, terms
 _CACHED = 20_000
 _INDEFINITE = frozenset({"a", "an", "one", "some", "his", "her", "their", "this", "that"})
 _FORMS = {"am": "be", "is": "be", "are": "be", "has": "have", "were": "was", "does": "do"}
-_SILENT = (DETERMINERS - {"'s"}) | {"very", "new", "current"}
+_SILENT = frozenset({"a", "an", "the", "very", "new", "current"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,10 +86,11 @@ class _Tone(NamedTuple):
 
 @lru_cache(maxsize=_CACHED)
 def wording(text: str) -> str:
-    """Equal for texts that differ only in case, full stops, contractions and spelling."""
+    """Equal for texts that differ only in capitals, full stops, contractions and spelling."""
     speaker, rest = split_speaker(text.strip())
     plain = third_person(rest, speaker)
-    return " ".join([*tokens(plain.lower()), "?" * plain.count("?"), speaker])
+    lowered = (w.lower() if w.isalpha() and w.istitle() else w for w in tokens(plain))
+    return " ".join([*lowered, "?" * plain.count("?"), speaker])
 
 
 @lru_cache(maxsize=_CACHED)
@@ -177,7 +178,7 @@ def _subject(words: list[str], speaker: str, before: list[Claim]) -> tuple[tuple
             return before[0].subject, before[0].person
         return (tuple(speaker.lower().split()), True) if not words else ((), False)
     first = words[0].lower()
-    if words[0] != speaker and (first in _SILENT or is_common_noun(stem(first))):
+    if words[0] != speaker and (first in DETERMINERS | _SILENT or is_common_noun(stem(first))):
         words = [first, *words[1:]]  # Its capital only began the sentence.
     elif len(words) == 1:
         words = [first.capitalize()]  # A user's id, such as "ann".

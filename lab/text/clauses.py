@@ -15,6 +15,7 @@ AUXILIARIES = frozenset(_HELPING.split())
 DETERMINERS = frozenset(["a", "an", "the", "this", "that", "his", "her", "their", "its", "'s"])
 PRONOUNS = frozenset(["he", "she", "it", "they", "that", "this", "there", "everything"])
 
+_OPENING, _CLOSING = '"([“', '.,!?;:")]”。！'
 _SPEAKER = re.compile(r"([^\W\d][\w.'-]*(?: [A-Z][\w.'-]*){0,2}): +")
 _HEADING = any_of("update, correction, note, fyi, reminder, news, edit, btw, ps, actually")
 _CONTRACTIONS = [
@@ -72,8 +73,9 @@ def third_person(sentence: str, speaker: str) -> str:
 
 
 def tokens(text: str) -> list[str]:
-    """Words with their case and their inner signs: "C++", "-5" and "9:30" stay as they are."""
-    return [token for piece in text.split() if (token := piece.strip('.,!?;:"()[]“”。！'))]
+    """Words with their case and their inner signs: "C++", ".5" and "9:30" stay as they are."""
+    bare = (piece.lstrip(_OPENING).rstrip(_CLOSING) for piece in text.split())
+    return [token for token in bare if token]
 
 
 def core(clause: str) -> list[str]:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from lab.records import Memory
+from lab.text.claims import read
 from lab.text.cues import RELATIVE_TIME
-from lab.text.relation import UNRELATED, Relation, Verdict, judge
+from lab.text.relation import LONGEST_FACT, UNRELATED, Relation, Verdict, judge
 
 REPLACING = (Relation.SAME, Relation.UPDATE)
 _DAWN = datetime.min.replace(tzinfo=UTC)
@@ -33,10 +34,13 @@ def same_voice(a: Memory, b: Memory) -> bool:
 
 
 def _another_occasion(old: Memory, new: Memory) -> bool:
-    """Said on two days, "I ran today" tells of two runs."""
+    """Said on two days, "I ran today" tells of two runs, and "I paid the rent" of two payments."""
     if not (old.time and new.time) or old.time.date() == new.time.date():
         return False
-    return bool(RELATIVE_TIME.search(new.text))
+    if RELATIVE_TIME.search(new.text):
+        return True
+    undated = len(new.text) <= LONGEST_FACT and not any(map(str.isdigit, new.text))
+    return undated and any(c.event and c.predicate[0] != "was" for c in read(new.passage).claims)
 
 
 def _outlasts(old: Memory, new: Memory) -> bool:

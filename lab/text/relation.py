@@ -118,7 +118,7 @@ def _gist(claim: Claim) -> tuple[object, ...]:
             phrases.append([])
         if word not in ("at", "on"):
             phrases[-1].append(word)
-    return claim.subject, phrases[0], sorted(phrases[1:])
+    return claim.subject, claim.event, phrases[0], sorted(phrases[1:])
 
 
 def _adds_detail(old: Claim, new: Claim) -> bool:

@@ -102,6 +102,7 @@ def test_the_successor_keeps_sources_metadata_and_the_learned_score():
         (said("I live in Lisbon", do_not_consolidate=True), said("I moved to Porto", 2024)),
         (said("I keep bees", layer="semantic"), said("I keep bees", 2024)),
         (said("I keep bees", speaker="Ann"), said("I keep bees", 2024, speaker="Bo")),
+        (said("I paid the rent"), said("I paid the rent", 2024)),
         (said("I ran today"), said("I ran today", 2024)),
         (said("I keep bees"), said("I keep bees", expires_at=datetime(2999, 1, 1, tzinfo=UTC))),
     ],
