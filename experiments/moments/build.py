@@ -1,4 +1,4 @@
-"""Builds the moments benchmark from the real clips: python -m experiments.moments.build"""
+"""Builds the moments benchmark from the real clips: python -m experiments.moments.build [SEED]"""
 
 import os
 import sys
@@ -17,7 +17,7 @@ from lab.video.writer import write_video
 
 PLAN = yaml.safe_load(Path(__file__).with_name("plan.yaml").read_text(encoding="utf-8"))
 FOLDER = Path(__file__).parents[2] / "datasets" / "moments"
-SECONDS, FPS, SIZE, SEED = 240, 20, (640, 360), 0
+SECONDS, FPS, SIZE = 240, 20, (640, 360)
 Part = dict[str, Any]
 
 
@@ -64,8 +64,10 @@ def questions(name: str, recording: Part, starts: np.ndarray) -> Iterator[Part]:
             }
 
 
-def build(folder: Path = FOLDER) -> None:
-    random = np.random.default_rng(SEED)
+def build(seed: int = 0) -> None:
+    """The seed sets the events' order and times. Seed N > 0 is written to `moments-N`."""
+    folder = FOLDER.with_name(f"moments-{seed}") if seed else FOLDER
+    random = np.random.default_rng(seed)
     rows: list[Part] = []
     for name, recording in PLAN["recordings"].items():
         count = len(recording["events"])
@@ -81,4 +83,4 @@ def build(folder: Path = FOLDER) -> None:
 
 
 if __name__ == "__main__":
-    build()
+    build(*map(int, sys.argv[1:2]))

@@ -71,7 +71,7 @@ class Caption(Step):
     """A vision model behind an endpoint. Without it, `model` runs in this process."""
     model: str = SMOLVLM
     clip_seconds: float | None = Field(default=None, ge=0.1, allow_inf_nan=False)
-    """None: a clip for each picture, lasting until the next."""
+    """None: a clip for each lasting picture, and for each burst of action."""
 
     def run(self, tables: Tables, context: Context) -> pd.DataFrame:
         captioner: Captioner = (

@@ -38,6 +38,8 @@ class Description(BaseModel):
 
 class Captioner(Protocol):
     workers: int
+    frame_by_frame: bool
+    """Whether it is given each frame of a clip on its own, for the descriptions to be joined."""
 
     def request(self, clip: Clip) -> tuple[object, ...]:
         """All that the description depends on besides the frames: the key of its cache."""
@@ -49,6 +51,8 @@ class Captioner(Protocol):
 
 class EndpointCaptioner:
     """Sends a clip's frames and subtitles in one request."""
+
+    frame_by_frame = False
 
     def __init__(self, llm: LLM) -> None:
         self._llm = llm
@@ -76,6 +80,7 @@ class LocalCaptioner:
     """Asks a small model about one frame at a time. It names no subjects."""
 
     workers = 1
+    frame_by_frame = True
 
     def __init__(
         self,
@@ -100,8 +105,8 @@ class LocalCaptioner:
         return self._name, _CAPTION
 
     def describe(self, clip: Clip) -> Description:
-        captions = (self._ask(_CAPTION, frame) for frame in clip.frames)
-        return Description(text=" ".join(dict.fromkeys(captions)))
+        (frame,) = clip.frames
+        return Description(text=self._ask(_CAPTION, frame))
 
     def inspect(self, question: str, frames: Sequence[Sample]) -> str:
         replies = (f"{clock_time(f.time)}: {self._ask(question, f)}" for f in spread(frames, 8))

@@ -9,12 +9,16 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from lab.video.pictures import alike, sketch
+from lab.video.pictures import alike, distance, sketch
 from lab.video.samplers import Sample
 from lab.video.subtitles import Cue
 
 SPEECH_SECONDS = 10
 """Speech over one unchanging picture is cut into clips of this length."""
+BRIEF_SECONDS = 2
+ACTION_SECONDS = 5
+CUT = 0.6
+"""Pictures this far apart are of different scenes."""
 _SLIVER = 0.5
 _RECENT = 32
 
@@ -32,10 +36,10 @@ class Clip(NamedTuple):
 def make_clips(
     samples: Iterable[Sample], duration: float, cues: Sequence[Cue], seconds: float | None = None
 ) -> Iterator[Clip]:
-    """A clip for each picture, as long as it stays; or, with `seconds`, clips of that length."""
+    """A clip for each lasting picture and each burst of action; or clips of so many `seconds`."""
     cues = _within(cues, duration)
     shots = _shots(samples, duration)
-    clips = _windows(shots, duration, seconds) if seconds else _cut_at_speech(shots, cues)
+    clips = _windows(shots, duration, seconds) if seconds else _cut_at_speech(_actions(shots), cues)
     starts, ends = np.array([cue[:2] for cue in cues]).reshape(-1, 2).T
     for clip in clips:
         heard = (starts < clip.end) & ((ends > clip.start) | (starts >= clip.start))
@@ -72,12 +76,38 @@ def _with_repeats_equal(samples: Iterable[Sample]) -> Iterator[Sample]:
     """A frame that looks like a recent one takes its picture, and so its description."""
     recent: dict[bytes, np.ndarray] = {}
     for sample in samples:
-        seen = sketch(Image.open(BytesIO(sample.jpeg)).convert("RGB"))
+        seen = _sketch(sample)
         jpeg = next((old for old in reversed(recent) if alike(seen, recent[old])), sample.jpeg)
         recent[jpeg] = recent.pop(jpeg, seen)
         if len(recent) > _RECENT:
             del recent[next(iter(recent))]
         yield sample._replace(jpeg=jpeg)
+
+
+def _sketch(sample: Sample) -> np.ndarray:
+    return sketch(Image.open(BytesIO(sample.jpeg)).convert("RGB"))
+
+
+def _actions(shots: Iterable[Clip]) -> Iterator[Clip]:
+    """Joins brief pictures that follow each other without a cut, as when a car drives through."""
+    run: list[Clip] = []
+    for shot in shots:
+        if run and not _continues(run, shot):
+            yield _joined(run)
+            run = []
+        run.append(shot)
+    if run:
+        yield _joined(run)
+
+
+def _continues(run: list[Clip], shot: Clip) -> bool:
+    brief = all(part.end - part.start <= BRIEF_SECONDS for part in (run[-1], shot))
+    fits = shot.end - run[0].start <= ACTION_SECONDS
+    return brief and fits and distance(_sketch(run[-1].frames[0]), _sketch(shot.frames[0])) < CUT
+
+
+def _joined(run: list[Clip]) -> Clip:
+    return Clip(run[0].start, run[-1].end, tuple(shot.frames[0] for shot in run))
 
 
 def _cut(shot: Clip, edges: np.ndarray) -> Iterator[Clip]:

@@ -55,17 +55,27 @@ def remember(
     result = Remembered([], {})
     with ThreadPoolExecutor(captioner.workers) as pool:
         for batch in _batches(clips, 4 * captioner.workers):
-            keys = [describer.key(clip) for clip in batch]
-            todo = dict(zip(keys, batch, strict=True))
-            outcomes = dict(
-                zip(todo, pool.map(describer.describe, todo, todo.values()), strict=True)
-            )
-            for key, clip in zip(keys, batch, strict=True):
-                if isinstance(outcome := outcomes[key], ModelError):
+            requests = [describer.requests(clip) for clip in batch]
+            todo = {key: part for parts in requests for key, part in parts.items()}
+            found = dict(zip(todo, pool.map(describer.describe, todo, todo.values()), strict=True))
+            for keys, clip in zip(requests, batch, strict=True):
+                if isinstance(outcome := _joined([found[key] for key in keys]), ModelError):
                     result.failed[Span(video_id, clip.start, clip.end)] = str(outcome)
                 else:
                     result.memories.append(clip_memory(video_id, clip, outcome))
     return result
+
+
+def _joined(outcomes: list[Description | ModelError]) -> Description | ModelError:
+    parts = []
+    for outcome in outcomes:
+        if isinstance(outcome, ModelError):
+            return outcome
+        parts.append(outcome)
+    return Description(
+        text=" ".join(dict.fromkeys(part.text for part in parts)),
+        subjects=[subject for part in parts for subject in part.subjects],
+    )
 
 
 def _batches(clips: Iterable[Clip], size: int) -> Iterator[list[Clip]]:
@@ -81,7 +91,13 @@ class _Describer:
         self._known: dict[str, Description] = {}
         self._failures: list[ModelError] = []
 
-    def key(self, clip: Clip) -> str:
+    def requests(self, clip: Clip) -> dict[str, Clip]:
+        """What the model must be asked about this clip, by the key of each answer."""
+        singly = (clip._replace(frames=(frame,)) for frame in clip.frames)
+        parts = singly if self._captioner.frame_by_frame else [clip]
+        return {self._key(part): part for part in parts}
+
+    def _key(self, clip: Clip) -> str:
         digest = hashlib.sha256(repr((_FORMAT, self._captioner.request(clip))).encode())
         for frame in clip.frames:
             digest.update(frame.jpeg)

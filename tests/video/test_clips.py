@@ -1,10 +1,13 @@
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from lab.video.clips import make_clips, speech_clips
+from lab.video.pictures import to_jpeg
+from lab.video.samplers import Sample
 from lab.video.spans import Span, clock_time, parse_span
 from lab.video.subtitles import Cue
-from tests.video.making import COLOURS, colour_of, sample
+from tests.video.making import COLOURS, colour_of, sample, solid
 
 
 def outline(clips):
@@ -18,6 +21,18 @@ def test_a_picture_is_one_clip_for_as_long_as_it_stays():
         (40, 42, ["blue"], ""),
         (42, 60, ["red"], ""),
     ]
+
+
+def test_brief_pictures_of_one_scene_are_one_clip():
+    def car(left, time):
+        picture = solid("grey")
+        picture[20:30, left : left + 10] = 255
+        return Sample(time, time, to_jpeg(Image.fromarray(picture)))
+
+    drive = [car(10 * n, 20 + n / 2) for n in range(4)]
+    samples = [sample("grey", 0), *drive, sample("red", 22), sample("grey", 23)]
+    clips = [(c.start, c.end, len(c.frames)) for c in make_clips(samples, 60, [])]
+    assert clips == [(0, 20, 1), (20, 22, 4), (22, 23, 1), (23, 60, 1)]
 
 
 def test_a_picture_that_returns_is_the_same_picture():
