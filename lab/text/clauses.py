@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from lab.text.cues import PRESENT, WHEN, any_of
 from lab.text.topics import word_class
-from lab.text.words import stem
+from lab.text.words import STOP_WORDS, stem
 
 SELF = "User"
 """Who "I" is when no speaker is named."""
@@ -55,7 +55,8 @@ def split_speaker(text: str) -> tuple[str, str]:
     match = _SPEAKER.match(text)
     if not match or _HEADING.search(match[1]):
         return SELF, text
-    return match[1][0].upper() + match[1][1:], text[match.end() :]
+    name = match[1][0].upper() + match[1][1:]
+    return name, re.sub(rf"\b{re.escape(match[1])}\b", name, text[match.end() :])
 
 
 def third_person(sentence: str, speaker: str) -> str:
@@ -134,7 +135,10 @@ def _is_verb(words: Sequence[str], position: int, speaker: str) -> bool:
         return word not in ("and", "of", "who")
     if not AUXILIARIES.isdisjoint(words[position + 1 :][:1]):
         return False
-    after_name = before[0].isupper() and word.endswith(("s", "ed")) and len(word) > 3
+    is_user_id = position == 1 and before.islower() and before not in STOP_WORDS
+    after_name = (
+        (before[0].isupper() or is_user_id) and word.endswith(("s", "ed")) and len(word) > 3
+    )
     after_plural = before.endswith("s") and stem(word) in word_class("verbs")
     return after_name or after_plural or _is_inflected(word)
 

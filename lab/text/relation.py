@@ -62,7 +62,9 @@ def judge(old_text: str, new_text: str, similarity: float, sure_only: bool = Fal
     verdict = _sure(old_text, new_text, similarity)
     if verdict or sure_only:
         return verdict or UNRELATED
-    return _unsure(old_text, new_text, similarity) or UNRELATED
+    return (
+        _unsure(_voiced(old_text, new_text), _voiced(new_text, old_text), similarity) or UNRELATED
+    )
 
 
 def _sure(old_text: str, new_text: str, similarity: float) -> Verdict | None:
@@ -95,6 +97,13 @@ def _unsure(old_text: str, new_text: str, similarity: float) -> Verdict | None:
         if reason := why_rival(earlier, later, closeness):
             return Verdict(Relation.MAYBE, reason)
     return None
+
+
+def _voiced(text: str, other: str) -> str:
+    """Beside "Ann: We moved", the extracted fact "Ann lives in Leeds" is Ann's own word too."""
+    label, colon, _ = other.partition(": ")
+    is_theirs = colon and text.startswith((f"{label} ", f"{label}'s "))
+    return f"{label}: {text}" if is_theirs else text
 
 
 def _restates(old: Statement, new: Statement) -> bool:

@@ -113,6 +113,8 @@ def test_look_alikes_are_never_retired_however_similar(old, new):
     ("old", "new", "similarity"),
     [
         ("I'm vegetarian", "I've started eating meat again", 0.5),
+        ("ann doesn't have any pets", "ann: We adopted a greyhound", 0.6),
+        ("ann banks with Harbor Savings", "ann moved ann's accounts over to Monzo", 0.6),
         ("I drive a Honda", "Just bought a Tesla", 0.35),
         ("User prefers dark mode", "User prefers light mode", 0.85),
         ("I live in Lisbon and keep bees", "I moved to Porto", 0.5),
