@@ -7,7 +7,8 @@ from lab.index.collection import Collection
 from lab.index.traits import FIRST_PERSON, ROLES, SECOND_PERSON, day_number, day_of
 from lab.ranking.search import Search
 from lab.text.dates import find_dates
-from lab.text.words import STOP_WORDS, stem, words
+from lab.text.words import STOP_WORDS, UNSPACED, words
+from lab.text.words import terms as stems
 
 _MOST_TERMS = 64
 _MOST_DATES = 4
@@ -29,7 +30,8 @@ class Question(NamedTuple):
     speakers: list[int]
     """In the order named."""
     as_said: str
-    """With "I" for the speaker asked about, as they would have put it."""
+    """With "I" for the speaker asked about, as they would have put it. An encoder weighs a name
+    heavily, and would rank whatever its bearer said above the topic."""
     days: list[tuple[int, int]]
     kinds: dict[str, bool]
 
@@ -45,19 +47,18 @@ def _read(search: Search) -> Question:
     found, lowered = words(text), text.lower()
     named = _named(text, found, collection)
     speakers = list(dict.fromkeys(code for codes in named.values() for code in codes))
-    content = [word for word in found if word not in STOP_WORDS]
-    topic = [word for word in content if word not in named]
-    terms = list(dict.fromkeys(map(stem, topic or content)))
+    topic = stems(_mentions(list(named), speakers, collection).sub(" ", text) if named else text)
+    terms = list(dict.fromkeys(topic or stems(text)))
     if len(terms) > _MOST_TERMS:  # A long query asks at its start or at its end.
         terms = [term for term in terms if term in collection.keywords.vocabulary]
         del terms[_MOST_TERMS // 2 : -_MOST_TERMS // 2]
     latest = None if collection.latest is None else day_of(collection.latest)
     dates = find_dates(text, search.asked_at or latest, latest=latest)[:_MOST_DATES]
-    subject = [word for word, codes in named.items() if speakers[0] in codes]
+    subject = [word for word, codes in named.items() if topic and speakers[0] in codes]
     return Question(
         terms=terms,
         speakers=speakers,
-        as_said=_as_said(text, subject) if subject and topic else text,
+        as_said=_mentions(subject, speakers[:1], collection).sub(_me, text) if subject else text,
         days=[(day_number(date.first), day_number(date.last)) for date in dates],
         kinds={name: bool(pattern.search(lowered)) for name, pattern in _KIND_PATTERNS.items()}
         | {"asks_of_self": not FIRST_PERSON.isdisjoint(found)}
@@ -82,8 +83,14 @@ def _named(text: str, found: list[str], collection: Collection) -> dict[str, lis
     return named
 
 
-def _as_said(text: str, name: list[str]) -> str:
-    """Encoders weigh a name heavily, and would rank whatever its bearer said above the topic."""
-    word = "|".join(map(re.escape, name))
-    pattern = rf"\b(?:{word})(?: (?:{word}))*\b(['’]s)?"
-    return re.sub(pattern, lambda match: "my" if match[1] else "I", text, flags=re.IGNORECASE)
+def _mentions(found: list[str], speakers: list[int], collection: Collection) -> re.Pattern[str]:
+    """Matches these words, and the speakers' whole names, with any possessive ending."""
+    everyone = list(collection.speakers)
+    names = sorted({*found, *(everyone[code] for code in speakers[:_MOST_TERMS])}, key=len)
+    options = "|".join(map(re.escape, reversed(names)))
+    letter = rf"[^\W{UNSPACED}]"
+    return re.compile(rf"(?<!{letter})(?:{options})(?!{letter})(['’]s)?", re.IGNORECASE)
+
+
+def _me(mention: re.Match[str]) -> str:
+    return "我" if re.match(f"[{UNSPACED}]", mention[0]) else "my" if mention[1] else "I"

@@ -8,14 +8,14 @@ from functools import lru_cache
 import Stemmer
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: spaces do not set their words apart.
-_UNSPACED = (
+UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
 )
 _INDIC = "\u0900-\u0963\u0966-\u0dff"  # Their vowel signs are marks, which \w leaves out.
-_WORD = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[{_INDIC}])+)")
+_WORD = re.compile(rf"([{UNSPACED}]+)|((?:[^\W_{UNSPACED}]|[{_INDIC}])+)")
 _ASCII_WORD = re.compile(r"[a-z0-9]+")
 _ACCENTS = re.compile("[\u0300-\u036f]")
-_TOKEN = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]{{1,8}}|[^\w\s]")
+_TOKEN = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]{{1,8}}|[^\w\s]")
 
 _STOP_TEXT = """
 a about after again all also am an and any are as at be because been before being both but by
@@ -25,6 +25,7 @@ myself no nor not of on once only or other our ours out over re s she should so 
 that the their theirs them themselves then there these they this those through to too until up us
 ve very was wasn we were what when where which while who whom whose why will with would you your
 yours yourself
+的 了 是 在 我 你 他 她 们 吗 呢 吧 啊 什 么 哪 谁 有 和 什么 怎么 哪里 哪儿 我们 我的
 """
 STOP_WORDS = frozenset(_STOP_TEXT.split())
 

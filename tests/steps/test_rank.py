@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pandas as pd
 import pytest
 
@@ -104,3 +106,23 @@ def test_the_default_ranker_holds_its_recall_on_unseen_conversations():
     assert recall["locomo", "cosine"] == pytest.approx(0.438, abs=0.015)
     assert recall["locomo", "default"] > 0.84
     assert recall["beam", "default"] > 0.64
+
+
+CHINESE = Path(__file__).parents[2] / "experiments" / "chinese"
+
+
+def recall_at_5(*names):
+    table = lab.compare(list(names), lab.load(CHINESE), ["recall@5"]).table()
+    return table["recall@5"].tolist()
+
+
+def test_the_default_ranker_is_not_below_its_parts_on_chinese():
+    default, *parts = recall_at_5("default", "cosine", "bm25")
+    assert default >= max(parts)
+
+
+@pytest.mark.slow
+def test_the_multilingual_preset_reads_chinese():
+    pytest.importorskip("sentence_transformers")
+    multilingual, default = recall_at_5("multilingual", "default")
+    assert multilingual > max(default, 0.85)
