@@ -3,7 +3,7 @@ x-llm: &llm {model: gpt-5-mini}
 datasets: [{source: locomo, corrections: true, categories: [1, 2, 3, 4, 5]}]
 metrics: [judge, f1, exact_match, abstention, false_abstention, answer_tokens]
 judge: *llm
-token_cap: 60000000  # The full context alone takes some 50 million. Try --dry-run first.
+token_cap: 40000000  # The full context alone takes some 30 million. Try --dry-run first.
 pipelines:
   no-memory: [{NoMemory: {llm: *llm}}]
   memory: [Ingest, Rank, {Answer: {llm: *llm}}]

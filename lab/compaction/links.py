@@ -40,7 +40,7 @@ class Part(NamedTuple):
             if memory.passage in last_copy:
                 found[last_copy[memory.passage], position] = 1.0
             last_copy[memory.passage] = position
-        return [Link(*pair, found[pair]) for pair in sorted(found)]
+        return [Link(old, new, found[old, new]) for old, new in sorted(found)]
 
 
 def is_open(memory: Memory) -> bool:

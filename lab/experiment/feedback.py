@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -126,11 +126,11 @@ def _recall(memory: Extremis, question: Question, k: int) -> float:
     return len(evidence.intersection(_recalled(memory, question, k).values())) / len(evidence)
 
 
-def _report(memory: Extremis, question: Question, replay: Replay, wrong: Sequence[bool]) -> None:
+def _report(memory: Extremis, question: Question, replay: Replay, wrong: np.ndarray) -> None:
     recalled = _recalled(memory, question, replay.k)
     helped = [turn in question["evidence"] for turn in recalled.values()]
     if replay.credit == "answer":
-        memory.report_outcome(list(recalled), any(helped) != wrong[0], replay.weight)
+        memory.report_outcome(list(recalled), any(helped) != bool(wrong[0]), replay.weight)
         return
     praised = [key for key, good, lie in zip(recalled, helped, wrong, strict=False) if good != lie]
     memory.report_outcome(praised, True, replay.weight)

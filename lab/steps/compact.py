@@ -80,7 +80,7 @@ class Reconcile(_Asking):
     """The LLM sees the memories that are this similar, and those that the rules find related."""
 
     def plan(self, engine: Engine, context: Context) -> list[Change]:
-        llm = self.llm and context.llm(self.llm)
+        llm = context.llm(self.llm) if self.llm else None
         return reconciliation.reconcile(*_live(engine), llm, self.threshold)
 
 

@@ -23,7 +23,7 @@ class Consolidate(_Planner):
 
     def plan(self, engine: Engine, context: Context) -> list[Change]:
         episodes = list(filter(is_open, engine.select(layers=["episodic"])))
-        llm = self.llm and context.llm(self.llm)
+        llm = context.llm(self.llm) if self.llm else None
         batches = consolidation.consolidate(episodes, llm, self.batch_size)
         plan = [Change("add", new=memory) for batch in batches for memory in batch.memories]
         if self.keep_episodes or not episodes:
