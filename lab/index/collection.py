@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -35,7 +34,16 @@ _COLUMNS: dict[str, Any] = {
     "traits": np.dtype((np.float32, len(traits.NAMES))),
     "about": np.dtype((np.float32, 2)),
 }
-_PLAIN = ("layers", "speakers", "texts", "total_length", "latest", "_ends")
+_PLAIN = (
+    "layers",
+    "speaker_names",
+    "name_words",
+    "_speakers",
+    "texts",
+    "total_length",
+    "latest",
+    "_ends",
+)
 
 
 class Collection:
@@ -47,7 +55,10 @@ class Collection:
         self.keywords = KeywordIndex()
         self.vectors = VectorIndex(dimensions)
         self.layers: dict[str, int] = {}
-        self.speakers: dict[str, int] = {"": 0}
+        self._speakers = {"": 0}
+        self.speaker_names = [""]
+        self.name_words: dict[str, list[int]] = {}
+        """The speakers whom each word may name."""
         self.fields: dict[str, Field] = {}
         self.texts = 0
         self.total_length = 0.0
@@ -60,15 +71,6 @@ class Collection:
 
     def __getitem__(self, name: str) -> np.ndarray:
         return self.columns.views[name]
-
-    @cached_property
-    def name_words(self) -> dict[str, list[int]]:
-        """The speakers whom each word may name."""
-        named: dict[str, list[int]] = {}
-        for speaker, code in self.speakers.items():
-            for word in set(words(speaker)):
-                named.setdefault(word, []).append(code)
-        return named
 
     @property
     def mean_length(self) -> float:
@@ -132,12 +134,7 @@ class Collection:
         readings = [
             traits.read(e.text or "", e.speaker if e.text else "", e.role, e.time) for e in entries
         ]
-        speakers, known = self.speakers, len(self.speakers)
-        self["speaker"][positions] = [
-            speakers.setdefault(r.speaker, len(speakers)) for r in readings
-        ]
-        if len(speakers) > known:
-            self.__dict__.pop("name_words", None)
+        self["speaker"][positions] = [self._speaker_code(reading.speaker) for reading in readings]
         self["traits"][positions] = [reading.traits for reading in readings]
         self["about"][positions] = [reading.about for reading in readings]
         names = {speaker: terms(speaker) for speaker in {r.speaker for r in readings}}
@@ -150,6 +147,14 @@ class Collection:
         blank = bytes(4 * len(self.vectors.total))
         packed = b"".join(entry.vector or blank for entry in entries)
         self.vectors.put(positions, np.frombuffer(packed, "<f4").reshape(len(entries), -1))
+
+    def _speaker_code(self, speaker: str) -> int:
+        if speaker not in self._speakers:
+            self._speakers[speaker] = len(self.speaker_names)
+            self.speaker_names.append(speaker)
+            for word in set(words(speaker)):
+                self.name_words.setdefault(word, []).append(self._speakers[speaker])
+        return self._speakers[speaker]
 
     def arrays(self) -> dict[str, np.ndarray]:
         """The whole state, from which `restore` makes an equal collection."""

@@ -85,7 +85,7 @@ def _named(text: str, found: list[str], collection: Collection) -> dict[str, lis
 
 def _mentions(found: list[str], speakers: list[int], collection: Collection) -> re.Pattern[str]:
     """Matches these words, and the speakers' whole names, with any possessive ending."""
-    everyone = list(collection.speakers)
+    everyone = collection.speaker_names
     names = sorted({*found, *(everyone[code] for code in speakers[:_MOST_TERMS])}, key=len)
     options = "|".join(map(re.escape, reversed(names)))
     letter = rf"[^\W{UNSPACED}]"
