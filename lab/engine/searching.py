@@ -10,6 +10,7 @@ from lab.index.collection import Collection
 from lab.index.fields import Field
 from lab.ranking.prior import Prior
 from lab.ranking.search import DEPTH, Ranked, Ranker, Search
+from lab.ranking.settling import SETTLED
 from lab.records import Hit
 from lab.store.memories import Store
 from lab.text.words import terms
@@ -70,10 +71,7 @@ def find_hits(
         matched = ranker(search, depth)
         hits = matched if prior is None else prior.applied(search, matched, now)
         if min_similarity is not None:
-            kept = _similarity(search, hits) >= min_similarity
-            if keep_keyword_hits and not kept.all():
-                kept |= np.isin(hits.positions, search.postings(terms(search.text)).positions)
-            hits = hits.take(kept)
+            hits = hits.take(_similar_enough(search, hits, min_similarity, keep_keyword_hits))
         hits = hits.take(slice(limit))
         if prior is None or not _may_hide_better(matched, depth, prior, hits.scores):
             break
@@ -86,6 +84,16 @@ def find_hits(
             zip(search.fetch(hits.positions), *(c.tolist() for c in columns), strict=True)
         )
     ]
+
+
+def _similar_enough(search: Search, hits: Ranked, floor: float, lenient: bool) -> np.ndarray:
+    """A lenient floor spares keyword hits, and never keeps a stale fact without the current one."""
+    kept = _similarity(search, hits) >= floor
+    if lenient and not kept.all():
+        kept |= np.isin(hits.positions, search.postings(terms(search.text)).positions, kind="table")
+        if hits.settled:
+            kept[:SETTLED] = np.logical_or.accumulate(kept[:SETTLED][::-1])[::-1]
+    return kept
 
 
 def _similarity(search: Search, ranked: Ranked) -> np.ndarray:

@@ -9,15 +9,15 @@ from lab.ranking.learned import to_logits, to_match
 from lab.ranking.search import Ranked, Ranker, Search
 from lab.ranking.settling import settle
 
-_CONTEXT_CHARS = 200
-_TEXT_CHARS = 1_000
+_CONTEXT_CHARS = 150
+_TEXT_CHARS = 500
 
 
 @dataclass(frozen=True)
 class Reread:
     model: str = cross_encoder.DEFAULT
-    depth: int = 30
-    weight: float = 0.35
+    depth: int = 20
+    weight: float = 0.4
     """Of the cross-encoder's logit, against the first ranker's."""
 
     def __call__(self, search: Search, ranked: Ranked) -> Ranked:
