@@ -50,8 +50,16 @@ class Views:
         if view is None or view.version != version:
             view = self._caught_up(key, view or self._load(key), version)
         self._views[key] = view
-        collection = view.collection
-        return collection, lambda at: self._store.by_row(collection["row"][at].tolist())
+        row_at = view.collection["row"]
+        read: dict[int, Memory] = {}
+
+        def fetch(positions: np.ndarray) -> list[Memory]:
+            rows = row_at[positions].tolist()
+            if unread := list(set(rows) - read.keys()):
+                read.update(zip(unread, self._store.by_row(unread), strict=True))
+            return [read[row] for row in rows]
+
+        return view.collection, fetch
 
     def _caught_up(self, key: Key, view: _View | None, version: int) -> _View:
         with self._store.database.read() as db:
