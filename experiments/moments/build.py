@@ -24,7 +24,7 @@ Part = dict[str, Any]
 def clip_path(name: str) -> Path:
     path = Path(os.environ.get("LAB_DATA", "datasets"), "videos", PLAN["clips"][name])
     if not path.exists():
-        sys.exit(f"{path} is missing. Set LAB_DATA; docs/video.md lists the clips' sources.")
+        raise FileNotFoundError(f"{path} is missing. docs/video.md says where to get the clips.")
     return path
 
 

@@ -22,17 +22,19 @@ from lab.video.subjects import Subject
 MAX_FRAMES = 50
 """The most pictures in one request. More are thinned evenly."""
 
+# No example of the JSON: small models hand it back in place of a description.
 _DESCRIBE = """\
+Reply with a JSON object. Its clip_description is the description as text. Its subject_registry \
+lists each person, animal or notable object, with a short telling name, and with appearance and \
+identity as lists of phrases.
+
 These frames are from one clip of a video, in order. Describe what is seen and what happens, in \
-up to three sentences. Name things, colours and actions, since people will search for them. \
-Reply with JSON only:
-{"clip_description": "...", "subject_registry": {"<id>": {"name": "a short name that tells this \
-person, animal or object from others", "appearance": ["..."], "identity": ["..."]}}}"""
+up to three sentences. Name things, colours and actions."""
 _CAPTION = "Provide a short caption for this photo."
 
 
 class Description(BaseModel):
-    text: str = Field(min_length=1)
+    text: str = Field(pattern=r"\w")
     subjects: list[Subject] = []
 
 

@@ -41,6 +41,7 @@ def test_clips_become_memories_of_spans_and_equal_clips_are_described_once():
         Say(refusal="No."),
         '{"clip_description": "A gr',
         {"other": 1},
+        {"clip_description": "..."},
     ],
 )
 def test_a_failed_clip_is_reported_and_alone_retried(tmp_path, failure):
