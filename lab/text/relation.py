@@ -8,7 +8,7 @@ from itertools import product
 from typing import NamedTuple
 
 from lab.text.claims import Claim, Statement, read, wording
-from lab.text.clauses import SELF, tokens
+from lab.text.clauses import SELF
 from lab.text.replacement import why_replaced
 from lab.text.rivalry import why_rival
 from lab.text.sentences import sentences
@@ -57,7 +57,7 @@ def judge(old_text: str, new_text: str, similarity: float, sure_only: bool = Fal
         return _RESTATED
     if max(len(old_text), len(new_text)) > LONGEST_FACT:
         return UNRELATED
-    if tokens(old_text) and wording(old_text) == wording(new_text):
+    if _same_wording(old_text, new_text):
         return _RESTATED
     verdict = _sure(old_text, new_text, similarity)
     if verdict or sure_only:
@@ -65,6 +65,12 @@ def judge(old_text: str, new_text: str, similarity: float, sure_only: bool = Fal
     return (
         _unsure(_voiced(old_text, new_text), _voiced(new_text, old_text), similarity) or UNRELATED
     )
+
+
+def _same_wording(old_text: str, new_text: str) -> bool:
+    """Most pairs fail the first test, which spares reading them."""
+    old_end, new_end = (text.rstrip(" \n.!。！")[-3:] for text in (old_text, new_text))
+    return bool(old_end) and old_end == new_end and wording(old_text) == wording(new_text)
 
 
 def _sure(old_text: str, new_text: str, similarity: float) -> Verdict | None:
