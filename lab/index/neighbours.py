@@ -18,16 +18,35 @@ def neighbours(vectors: np.ndarray, k: int, threshold: float) -> tuple[np.ndarra
     if not count:
         return np.zeros((0, k), np.int64), np.zeros((0, k), np.float32)
     vectors = np.ascontiguousarray(vectors, np.float32)
-    index = faiss.IndexFlatIP(vectors.shape[1])
     if count > EXACT_UP_TO:
-        cells = count // _CELL_SIZE
-        index = faiss.IndexIVFFlat(index, vectors.shape[1], cells, faiss.METRIC_INNER_PRODUCT)
-        index.cp.niter, index.cp.max_points_per_centroid, index.nprobe = 5, 40, _PROBES
-        index.train(vectors)
-    index.add(vectors)
-    similarities, rows = index.search(vectors, k + 1)
+        similarities, rows = _nearest_by_cells(vectors, k + 1)
+    else:
+        similarities, rows = faiss.knn(vectors, vectors, k + 1, faiss.METRIC_INNER_PRODUCT)
     itself_last = np.argsort(rows == np.arange(count)[:, None], axis=1, kind="stable")[:, :k]
     rows = np.take_along_axis(rows, itself_last, axis=1)
     similarities = np.take_along_axis(similarities, itself_last, axis=1)
     kept = (rows >= 0) & (similarities >= threshold)
     return np.where(kept, rows, -1), np.where(kept, similarities, -1)
+
+
+def _nearest_by_cells(vectors: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """One matrix product for each cell, which is far quicker than one search for each vector."""
+    import faiss
+
+    count, dimensions = vectors.shape
+    cells = faiss.Kmeans(
+        dimensions, count // _CELL_SIZE, niter=5, max_points_per_centroid=40, spherical=True
+    )
+    cells.train(vectors)
+    probes = cells.index.search(vectors, _PROBES)[1]
+    similarities = np.full((count, _PROBES, k), -np.inf, np.float32)
+    rows = np.full((count, _PROBES, k), -1)
+    for cell in np.unique(probes[:, 0]):
+        asking, probe = np.nonzero(probes == cell)
+        members = asking[probe == 0]
+        scores, found = faiss.knn(vectors[asking], vectors[members], k, faiss.METRIC_INNER_PRODUCT)
+        similarities[asking, probe] = scores
+        rows[asking, probe] = np.where(found < 0, -1, members[found])
+    similarities, rows = similarities.reshape(count, -1), rows.reshape(count, -1)
+    top = np.argsort(-similarities, axis=1, kind="stable")[:, :k]
+    return np.take_along_axis(similarities, top, axis=1), np.take_along_axis(rows, top, axis=1)
