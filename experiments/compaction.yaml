@@ -1,4 +1,4 @@
-# What does each way to store less cost in answers?
+# What does each way to store less cost in answers? notebooks/04_compaction.ipynb plots it.
 datasets: [locomo]
 metrics: [coverage@1000, budget_recall@1000]
 pipelines:
