@@ -42,6 +42,13 @@ class Matches:
         self.sharp_share = share(self.sharp, 0.1)
         self.match = self.meaning_share + self.keyword_share
 
+        # Two turns back as well as one, since speakers who alternate differ in wording.
+        before = pool.near[:2]
+        overlap = np.vecdot(self.vectors.take(before, axis=0), self.vectors.take(pool.own, axis=0))
+        self.flow = overlap / (self.norms[before] * self.norms[pool.own])
+        """Each candidate's cosine with the memory two before it, and with the one before it."""
+        self.usual_flow = float(self.flow.sum()) / (np.count_nonzero(before != pool.nobody) + 10)
+
     def bm25(self, counts: np.ndarray, length: np.ndarray) -> np.ndarray:
         return self.weights @ saturation(counts, length, Bm25.k1, Bm25.b)
 

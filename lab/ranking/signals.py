@@ -87,6 +87,15 @@ def _keywords(pool: Pool, m: Matches) -> Named:
 
 
 def _neighbours(pool: Pool, m: Matches) -> Named:
+    """Where memories are no more like their neighbours than like any other, as in a heap of notes,
+    the neighbours say nothing, and these signals fade to zero."""
+    trust = min(max((m.usual_flow - 0.02) / 0.05, 0), 1)
+    yield "usual_flow", m.usual_flow * 5
+    for name, value in _nearby(pool, m):
+        yield name, value if trust == 1 else value * trust
+
+
+def _nearby(pool: Pool, m: Matches) -> Named:
     near = pool.near
     scores = {"keywords": m.keyword_share, "meaning": m.meaning_share, "sharp": m.sharp_share}
     for name, by_slot in scores.items():
@@ -106,17 +115,12 @@ def _neighbours(pool: Pool, m: Matches) -> Named:
     yield "bm25_window", share(m.bm25(together, m.length[near].sum(axis=0) / 5))
     yield "new_here", m.weights @ (holds[:, 2] > holds[:, 1] + holds[:, 0]) * 3
 
-    overlap = np.vecdot(m.vectors.take(near[2], axis=0), m.vectors.take(near[1], axis=0))
-    previous, own = m.norms[near[1]], m.norms[near[2]]
-    flow, has_before = overlap / (previous * own), near[1] != pool.nobody
+    previous, own, flow = m.norms[near[1]], m.norms[near[2]], m.flow[1]
     both = m.meaning[near[1]] * previous + m.meaning[near[2]] * own
-    yield (
-        "meaning_pair",
-        share(both / np.sqrt(np.abs(previous**2 + own**2 + 2 * overlap) + TINY), 0.1),
-    )
+    joint = np.sqrt(np.abs(previous**2 + own**2 + 2 * flow * previous * own) + TINY)
+    yield "meaning_pair", share(both / joint, 0.1)
     yield "flow", flow * 3
-    yield "usual_flow", flow.sum() / (np.count_nonzero(has_before) + 10) * 5
-    yield "has_before", has_before
+    yield "has_before", near[1] != pool.nobody
     yield "has_after", near[3] != pool.nobody
 
     asked = m.traits[_TRAIT["questions"]][near]
