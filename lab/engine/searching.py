@@ -70,7 +70,8 @@ def find_hits(
     while True:
         matched = ranker(search, depth)
         hits = matched if prior is None else prior.applied(search, matched, now)
-        if min_similarity is not None:
+        head = hits.take(slice(limit))
+        if min_similarity is not None and (_similarity(search, head) < min_similarity).any():
             hits = hits.take(_similar_enough(search, hits, min_similarity, keep_keyword_hits))
         hits = hits.take(slice(limit))
         if prior is None or not _may_hide_better(matched, depth, prior, hits.scores):

@@ -32,3 +32,9 @@ def best(scores: np.ndarray, k: int) -> np.ndarray:
         return np.argsort(-scores, kind="stable")[:k]
     contenders = np.flatnonzero(scores >= np.partition(scores, -k)[-k])
     return contenders[np.argsort(-scores[contenders], kind="stable")[:k]]
+
+
+def distinct(positions: np.ndarray) -> np.ndarray:
+    """Ascending, and without -1. On a few hundred values it is quicker than `np.unique`."""
+    ordered = np.sort(np.append(positions, -1))
+    return ordered[1:][ordered[1:] != ordered[:-1]]

@@ -5,13 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from lab.index.columns import Columns, best
+from lab.index.columns import Columns, best, distinct
 
 EXACT_UP_TO = 32_768
 _FEW = 2_048
 _UNCODED_UP_TO = 512
 _TRAINING_ROWS = 4_096
 _BLOCK = 16_384
+_SCALE = 32_767
+
+
+def _fixed(unit_vectors: np.ndarray) -> np.ndarray:
+    """As small as half-precision floats, and several times quicker to convert back."""
+    return np.rint(unit_vectors * _SCALE).astype(np.int16)
 
 
 def _shortlist(k: int) -> int:
@@ -20,7 +26,7 @@ def _shortlist(k: int) -> int:
 
 class VectorIndex:
     """Past `EXACT_UP_TO` rows, 4-bit product codes pick a shortlist, which is then scored exactly,
-    and the vectors are held at half precision. The codes quantise two dimensions at a time, so
+    and the vectors are held as 16-bit integers. The codes quantise two dimensions at a time, so
     what they learn from the first rows fits later ones too."""
 
     def __init__(self, dimensions: int) -> None:
@@ -36,7 +42,8 @@ class VectorIndex:
         return self._sum
 
     def get(self, positions: np.ndarray) -> np.ndarray:
-        return self._rows["vector"].take(positions, axis=0).astype(np.float32, copy=False)
+        rows = self._rows["vector"].take(positions, axis=0)
+        return rows if self._codes is None else np.multiply(rows, 1 / _SCALE, dtype=np.float32)
 
     def put(self, positions: np.ndarray, vectors: np.ndarray) -> None:
         """Overwrites or appends. Positions ascend."""
@@ -46,7 +53,7 @@ class VectorIndex:
             if self._codes is not None:
                 self._rewritten = np.union1d(self._rewritten, old)
         self._rows.grow_to(max(self._rows.size, int(positions[-1]) + 1))
-        self._rows["vector"][positions] = vectors
+        self._rows["vector"][positions] = vectors if self._codes is None else _fixed(vectors)
         self._sum += vectors.sum(axis=0, dtype=np.float64)
         if self._rows.size > EXACT_UP_TO:
             self._encode()
@@ -63,7 +70,7 @@ class VectorIndex:
             self._codes.pq.cp.niter = 8
             self._codes.pq.cp.min_points_per_centroid = 1
             self._codes.train(sample - self._origin)
-            self._rows = Columns({"vector": self._rows["vector"].astype(np.float16)})
+            self._rows = Columns({"vector": _fixed(self._rows["vector"])})
         if len(self._rewritten) > max(_UNCODED_UP_TO, size // 100):
             self._codes.reset()
             self._rewritten = self._rewritten[:0]
@@ -98,7 +105,7 @@ class VectorIndex:
             options = None if selector is None else faiss.SearchParameters(sel=selector)
             found = self._codes.search(query, _shortlist(k), params=options)[1][0]
             uncoded = np.arange(self._codes.ntotal, len(mask))
-            found = np.unique(np.concatenate([found[found >= 0], uncoded, self._rewritten]))
+            found = distinct(np.concatenate([found, uncoded, self._rewritten]))
             found = found[mask[found]]
         scores = np.vecdot(self.get(found), query[0])
         order = best(scores, k)

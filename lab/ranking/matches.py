@@ -1,4 +1,8 @@
-"""How well each slot of a pool matches the query, by words and by meaning."""
+"""How well each slot of a pool matches the query, by words and by meaning.
+
+Products are taken row by row: a matrix product of this size would wake BLAS's threads, which then
+spin, and slow the encoder down.
+"""
 
 import numpy as np
 
@@ -53,7 +57,9 @@ class Matches:
         return self.weights @ saturation(counts, length, Bm25.k1, Bm25.b)
 
     def _cosine(self, direction: np.ndarray) -> np.ndarray:
-        return self.vectors @ direction / (self.norms * (np.sqrt(direction @ direction) + TINY))
+        return np.vecdot(self.vectors, direction) / (
+            self.norms * (np.sqrt(direction @ direction) + TINY)
+        )
 
     def _sharpened(self, direction: np.ndarray) -> np.ndarray:
         """The query with less of what the pool has in common, as rare words count for more.
@@ -65,7 +71,7 @@ class Matches:
         solution, residual, step = np.zeros_like(direction), direction, direction
         error = float(residual @ residual) + TINY**2
         for _ in range(_SHARPENING_STEPS):
-            bent = (self.vectors @ step) @ self.vectors + ridge * step
+            bent = np.einsum("i,ij", np.vecdot(self.vectors, step), self.vectors) + ridge * step
             size = error / (float(step @ bent) + TINY**2)
             solution, residual = solution + size * step, residual - size * bent
             previous, error = error, float(residual @ residual) + TINY**2

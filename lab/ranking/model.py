@@ -46,8 +46,10 @@ class Weights:
             draft.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
 
     def logits(self, signals: np.ndarray) -> np.ndarray:
-        hidden = np.maximum(signals @ self.hidden + self.bias, 0)
-        return signals @ self.linear + hidden @ self.output + self.offset
+        """Row by row, for the reason that lab.ranking.matches gives."""
+        rows = np.ascontiguousarray(signals, np.float32)
+        hidden = np.maximum((rows[..., None, :] @ self.hidden)[..., 0, :] + self.bias, 0)
+        return np.vecdot(rows, self.linear) + np.vecdot(hidden, self.output) + self.offset
 
     @cached_property
     def groups(self) -> np.ndarray:

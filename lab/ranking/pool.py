@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lab.index.columns import distinct
 from lab.ranking.basic import Bm25, rarity
 from lab.ranking.question import read_question
 from lab.ranking.search import Search
@@ -29,7 +30,7 @@ class Pool:
 
         self.candidates = self._candidates()
         around = self._around(self.candidates)
-        self.positions = _distinct(around)
+        self.positions = distinct(around)
         self.nobody = len(self.positions)
         self.slots = np.full(collection.size + 1, self.nobody, np.int16)
         self.slots[self.positions] = np.arange(self.nobody)
@@ -48,7 +49,7 @@ class Pool:
             for first, last in self.question.days:
                 dated |= (time >= (first - 1) * 86_400) & (time < (last + DATE_SLACK_DAYS) * 86_400)
             found.append(vectors.search(self.direction, BY_DATE, dated & search.mask)[0])
-        return _distinct(np.concatenate(found))
+        return distinct(np.concatenate(found))
 
     def _around(self, positions: np.ndarray) -> np.ndarray:
         """Each position between its four nearest neighbours. -1: none, or none that is admitted."""
@@ -68,9 +69,3 @@ class Pool:
         padded = np.zeros((self.nobody + 1, *values.shape[1:]), values.dtype)
         padded[:-1] = values.take(self.positions, axis=0)
         return padded
-
-
-def _distinct(positions: np.ndarray) -> np.ndarray:
-    """Ascending, and without -1."""
-    ordered = np.sort(np.append(positions, -1))
-    return ordered[1:][ordered[1:] != ordered[:-1]]
