@@ -9,10 +9,11 @@ from pydantic import ValidationError
 from lab.data import Dataset
 from lab.data.own.tables import find_table
 from lab.errors import InputError
-from lab.experiment.cache import REPLIES, cache_folder
+from lab.experiment.cache import cache_folder
 from lab.files import replacing
 from lab.models.llm import LLM, LLMConfig
 from lab.report.escaping import for_spreadsheet
+from lab.steps.context import Context
 
 
 def connect(model: str | None, base_url: str | None) -> LLM:
@@ -24,7 +25,7 @@ def connect(model: str | None, base_url: str | None) -> LLM:
         raise InputError(
             "Drafting needs a language model. Set OPENAI_API_KEY, or give --model and --base-url."
         )
-    return LLM(config, cache_folder() / REPLIES)
+    return Context(cache=cache_folder()).llm(config)
 
 
 def check_folder(out: Path, source: Path) -> None:

@@ -16,8 +16,9 @@ from lab.data.formats import FORMATS, detect
 from lab.data.json_files import expecting
 from lab.data.options import check_options
 from lab.data.own.tables import read_frames
-from lab.data.reading import DANGLING, Reading, file_checksum
+from lab.data.reading import DANGLING, Reading
 from lab.errors import InputError, unknown
+from lab.files import file_checksum
 
 SAMPLE = Path(__file__).with_name("sample")
 _WARNED_OF = (DANGLING, "turn ids assumed", "turns without text", "torn lines")

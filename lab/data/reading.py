@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Container
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import pandas as pd
 
@@ -75,8 +74,3 @@ class Reading:
             digest.update(ascii([video["conversation_id"], video["video_id"]]).encode())
         digest.update(questions.to_csv(index=False, lineterminator="\n").encode())
         return digest.hexdigest()
-
-
-def file_checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

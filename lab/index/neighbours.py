@@ -47,6 +47,6 @@ def _nearest_by_cells(vectors: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarr
         scores, found = faiss.knn(vectors[asking], vectors[members], k, faiss.METRIC_INNER_PRODUCT)
         similarities[asking, probe] = scores
         rows[asking, probe] = np.where(found < 0, -1, members[found])
-    similarities, rows = similarities.reshape(count, -1), rows.reshape(count, -1)
-    top = np.argsort(-similarities, axis=1, kind="stable")[:, :k]
-    return np.take_along_axis(similarities, top, axis=1), np.take_along_axis(rows, top, axis=1)
+    top = np.argsort(-similarities.reshape(count, -1), axis=1, kind="stable")[:, :k]
+    top += np.arange(count)[:, None] * _PROBES * k
+    return similarities.take(top), rows.take(top)

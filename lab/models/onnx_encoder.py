@@ -1,6 +1,5 @@
 """Mean-pooled sentence encoders on ONNX Runtime."""
 
-import hashlib
 import os
 import threading
 from collections.abc import Callable, Sequence
@@ -11,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from lab.errors import InputError, ModelError
+from lab.files import file_checksum
 from lab.models.encoder import thread_limit, unit_rows
 
 MINILM_REPO = "Xenova/all-MiniLM-L6-v2"
@@ -74,8 +74,7 @@ class OnnxEncoder:
         model, tokenizer = find_model(folder), folder / "tokenizer.json"
         if model is None or not tokenizer.is_file():
             raise InputError(f"The encoder folder {folder} needs model.onnx and tokenizer.json.")
-        with model.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        digest = file_checksum(model)
         return cls(f"onnx-{digest[:16]}", digest, lambda: (model, tokenizer))
 
     def encode(self, texts: Sequence[str], query: bool = False) -> np.ndarray:

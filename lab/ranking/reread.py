@@ -30,7 +30,7 @@ class Reread:
         logits = to_logits(np.clip(ranked.scores.astype(np.float64), 1e-12, 1 - 1e-12))
         logits[: len(head)] += self.weight * (opinions - opinions.max())
         logits[len(head) :] += self.weight * (opinions.min() - opinions.max())
-        return settle(search, ranked.rescored(to_match(logits)))
+        return settle(search, ranked._replace(settled=True).rescored(to_match(logits)))
 
     def after(self, first: Ranker) -> Ranker:
         return lambda search, k: self(search, first(search, max(k, self.depth))).take(slice(k))

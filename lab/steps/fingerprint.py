@@ -19,6 +19,7 @@ import cloudpickle
 from pydantic import BaseModel
 
 import lab
+from lab.files import file_checksum
 from lab.models.llm import LLMConfig
 
 _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
@@ -29,11 +30,6 @@ _CONNECTION = {"api_key", "timeout", "retries", "concurrency"}
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode(errors="backslashreplace")).hexdigest()[:32]
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @cache
@@ -175,7 +171,7 @@ def _imported(name: str) -> str | None:
         spec = find_spec(name)
     except (ImportError, ValueError):
         return None
-    return file_digest(Path(spec.origin)) if spec and spec.origin and spec.has_location else None
+    return file_checksum(Path(spec.origin)) if spec and spec.origin and spec.has_location else None
 
 
 def _library(name: str) -> Any:
@@ -192,6 +188,6 @@ def _with_model_folder(field: str, value: object) -> object:
 
 def _path_state(path: Path) -> Any:
     if path.is_file():
-        return file_digest(path)
+        return file_checksum(path)
     files = sorted(file for file in path.rglob("*") if file.is_file())
     return str(path), [(str(f), f.stat().st_size, f.stat().st_mtime_ns) for f in files]

@@ -6,6 +6,7 @@ import pandas as pd
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from lab.models.cross_encoder import load_cross_encoder
+from lab.models.encoder import DEFAULT_ENCODER
 from lab.ranking.prior import Prior
 from lab.ranking.reread import Reread
 from lab.ranking.search import Ranked, Search
@@ -22,7 +23,8 @@ class _Reranker(Step):
         raise NotImplementedError
 
     def run(self, tables: Tables, context: Context) -> pd.DataFrame:
-        searches = context.searches(tables["memories"], tables["questions"], None)
+        encoder = getattr(self, "encoder", None)
+        searches = context.searches(tables["memories"], tables["questions"], encoder)
         pairs = zip(searches, from_hits(tables["hits"], tables), strict=True)
         return to_hits([self.rerank(*pair) for pair in pairs], tables, signals=True)
 
@@ -45,6 +47,8 @@ class CrossEncode(_Reranker):
     model: str = Reread.model
     depth: PositiveInt = Reread.depth
     weight: PositiveFloat = Reread.weight
+    encoder: str = DEFAULT_ENCODER
+    """For comparing the hits with each other, to keep a current fact above its stale one."""
 
     def rerank(self, search: Search, ranked: Ranked) -> Ranked:
         return Reread(self.model, self.depth, self.weight)(search, ranked)

@@ -12,6 +12,7 @@ from lab import limits
 from lab.engine import Engine
 from lab.engine.checks import checked_text
 from lab.errors import InputError
+from lab.files import file_checksum
 from lab.filters import parse_filter
 from lab.records import Memory, Scope
 from lab.telemem.scopes import EVENTS
@@ -41,8 +42,6 @@ def add_mm(
     subtitle_path: str | Path | None = None,
 ) -> dict[str, str]:
     """Saves the video's clips in `output_dir` for `search_mm`, and in the store for `search`."""
-    from lab.data.reading import file_checksum  # It brings pandas, which a search does without.
-
     settings = VideoSettings.read(memory.config.vlm, CLIP_SECS=clip_secs, emb_dim=emb_dim)
     video = Video(video_path)
     cues = read_subtitles(subtitle_path) if subtitle_path else []

@@ -7,9 +7,10 @@ from pathlib import Path
 from lab.data.own.cells import as_text
 from lab.data.own.table_files import Layout, Table
 from lab.data.own.turns import SHARED_SYNONYMS, by_conversation, fill_ids
-from lab.data.reading import Reading, file_checksum
+from lab.data.reading import Reading
 from lab.data.schema import VIDEOS, Row
 from lab.errors import InputError
+from lab.files import file_checksum
 
 LAYOUT = Layout(
     "videos",

@@ -9,10 +9,11 @@ from operator import itemgetter
 from pathlib import Path
 
 from lab.data.json_files import stream_records
-from lab.data.reading import Reading, file_checksum
+from lab.data.reading import Reading
 from lab.data.schema import Repair, Row
 from lab.data.times import parse_time
 from lab.data.turn_store import TurnsOnDisk
+from lab.files import file_checksum
 from lab.home import lab_home
 
 _COPY_VERSION = 1
