@@ -60,9 +60,8 @@ def changes(difference: Difference) -> Table:
         f"{turn}: {a} → {b}"
         for turn, (a, b) in zip(moved["turn_id"], ranks.to_numpy(), strict=True)
     ]
-    evidence = (
-        moved.assign(moved=moves).groupby(QUESTION_KEY, as_index=False)["moved"].agg("; ".join)
-    )
+    by_question = moved.assign(moved=moves).groupby(QUESTION_KEY)["moved"]
+    evidence = by_question.agg("; ".join).reset_index()
     rows = pd.concat([difference.wins, difference.losses[::-1]]).merge(evidence, how="left")
     return Table.of(
         rows.rename(columns={"a": "before", "b": "after", "delta": "gain"}),
