@@ -5,7 +5,8 @@ from functools import cache
 import numpy as np
 
 import lab
-from lab.models.encoder import load_encoder, unit_rows
+from lab.models.encoder import load_encoder
+from lab.models.encoding import unit_rows
 
 _BASE_TURNS = 2000
 

@@ -21,7 +21,8 @@ from lab.engine.rankers import resolve_ranker
 from lab.engine.views import Views
 from lab.errors import InputError, StoreError, unknown
 from lab.filters import Filter
-from lab.models.encoder import DEFAULT_ENCODER, Encoder, load_encoder, unit_rows
+from lab.models.encoder import DEFAULT_ENCODER, Encoder, load_encoder
+from lab.models.encoding import unit_rows
 from lab.ranking.basic import cosine
 from lab.ranking.prior import Prior
 from lab.ranking.search import Ranker, Search

@@ -15,7 +15,7 @@ import cloudpickle
 
 from lab.errors import InputError, LabError
 from lab.experiment.tasks import Done, Task
-from lab.models.encoder import set_threads
+from lab.models.encoding import set_threads
 from lab.steps.fingerprint import is_users
 from lab.steps.function import FunctionStep
 

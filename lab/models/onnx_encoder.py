@@ -11,7 +11,7 @@ import numpy as np
 
 from lab.errors import InputError, ModelError
 from lab.files import file_checksum
-from lab.models.encoder import thread_limit, unit_rows
+from lab.models.encoding import thread_limit, unit_rows
 
 MINILM_REPO = "Xenova/all-MiniLM-L6-v2"
 MINILM_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lab.models.encoder import unit_rows
+from lab.models.encoding import unit_rows
 from lab.text.sentences import chunks
 
 

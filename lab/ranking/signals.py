@@ -205,8 +205,9 @@ def _style(pool: Pool, m: Matches) -> Named:
     own = dict(zip(traits.NAMES, m.traits.take(pool.own, axis=1), strict=True))
     kinds, norms = pool.question.kinds, m.norms[pool.own]
     yield from ((name, value) for name, value in own.items() if name not in _ROLES)
-    yield "relative_length", np.log(m.length[pool.own] + 0.1)
-    yield "unusual", norms * (5 * len(norms) / norms.sum()) - 5
+    # Among many copies of one text, any other is far more unusual than the weights have seen.
+    yield "relative_length", np.log(np.minimum(m.length[pool.own], 3) + 0.1)
+    yield "unusual", (norms * (5 * len(norms) / norms.sum()) - 5).clip(-2, 2)
     yield from kinds.items()
     yield "amount_given", np.minimum(own["numbers"], 1) if kinds["asks_amount"] else 0
     yield "name_given", own["names"] + own["quotes"] if kinds["asks_which"] else 0

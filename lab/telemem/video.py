@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 
@@ -14,7 +14,9 @@ from lab.engine.checks import checked_text
 from lab.errors import InputError
 from lab.files import file_checksum
 from lab.filters import parse_filter
+from lab.models.llm import LLM
 from lab.records import Memory, Scope
+from lab.telemem.config import TeleMemoryConfig
 from lab.telemem.scopes import EVENTS
 from lab.telemem.video_agent import Message, converse
 from lab.telemem.video_folder import Database, Entry, StoredClip
@@ -26,15 +28,20 @@ from lab.video.remember import Remembered, clip_memory, remember
 from lab.video.subjects import subject_registry
 from lab.video.subtitles import read_subtitles
 
-if TYPE_CHECKING:
-    from lab.telemem.memory import TeleMemory
-
 MOMENTS = 5
 _SHARED = Scope(user=EVENTS)
 
 
+class Host(Protocol):
+    """The `Memory` whose methods these are."""
+
+    config: TeleMemoryConfig
+    engine: Engine
+    llm: LLM | None
+
+
 def add_mm(
-    memory: TeleMemory,
+    memory: Host,
     video_path: str | Path,
     output_dir: str | Path,
     clip_secs: float | None = None,
@@ -73,7 +80,7 @@ def add_mm(
 
 
 def search_mm(
-    memory: TeleMemory, question: str, output_dir: str | Path, max_iterations: int = 15
+    memory: Host, question: str, output_dir: str | Path, max_iterations: int = 15
 ) -> list[Message]:
     """The agent's messages. With no LLM: the question, and the best moments as its answer."""
     question = checked_text(question, "The question", limits.QUERY_CHARS)

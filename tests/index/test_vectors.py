@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from lab.index import neighbours, vectors
-from lab.models.encoder import unit_rows
+from lab.models.encoding import unit_rows
 
 
 def clustered(count, size=48):

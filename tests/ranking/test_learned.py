@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from lab.engine import Engine
 from lab.errors import InputError
+from lab.models.embedding_cache import CachedEncoder
 from lab.ranking import fitting
 from lab.ranking.model import Weights, shipped
 from lab.records import Memory
@@ -83,3 +84,31 @@ def test_a_file_that_holds_no_weights_is_named(tmp_path):
     (tmp_path / "w.json").write_text("{}")
     with pytest.raises(InputError, match="lab fit"):
         Weights.load(tmp_path / "w.json")
+
+
+NEEDLES = {
+    "Where do I live?": "I live in Lisbon.",
+    "Do I have any pets?": "I have a dog called Rex.",
+    "What should I avoid eating?": "I'm allergic to peanuts",
+    "wifi password": "The network key for the guest wifi is on the fridge, next to the calendar",
+}
+
+
+@pytest.mark.parametrize("spoken", [{}, {"role": "user", "time": day(1), "session": "s"}])
+@pytest.mark.parametrize(
+    "filler",
+    [
+        "ok",
+        "A. " * 20,
+        "Log entry {}: all systems normal",
+        "I watched episode {} of the show today",
+    ],
+)
+def test_a_needle_is_found_among_copies(filler, spoken):
+    engine = Engine()
+    said = [filler.format(n % 40) for n in range(240)]
+    for place, needle in zip((0, 90, 91, 243), NEEDLES.values(), strict=True):
+        said.insert(place, needle)
+    vectors = CachedEncoder(engine.encoder, None).encode(said)
+    engine.add([Memory(text, **spoken) for text in said], vectors)
+    assert {query: texts(engine.search(query, limit=1))[0] for query in NEEDLES} == NEEDLES
