@@ -76,7 +76,9 @@ def test_import_copies_everything_once_and_leaves_the_source_as_it_was(theirs, s
     with Extremis(Config(extremis_home=home)) as mem:
         table = mem.frame(retired=True)
         assert (table["retired"].sum(), table["utility"].sum()) == (1, pytest.approx(4 * -0.8))
-        assert "sister" in contents(mem.recall("Who lives in Bergen?"))[2]
+        nearest = max(mem.recall("Who lives in Bergen?"), key=lambda found: found.relevance)
+        assert "sister" in nearest.memory.content
+        assert nearest.memory.score == -3  # Its imported blame halves its rank.
         assert mem.kg_query("Ann").model_dump(mode="json") == theirs["graph"][10]
         assert len(mem.get_log().read_since(None)) == len(scenario.TURNS)
     with Extremis(Config(extremis_home=home, namespace="Team")) as team:
