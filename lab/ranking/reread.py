@@ -1,4 +1,4 @@
-"""A second opinion on the top hits from a cross-encoder that also sees the turn before."""
+"""A second opinion on the top hits from a cross-encoder."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,6 @@ from lab.ranking.learned import to_logits, to_match
 from lab.ranking.search import Ranked, Ranker, Search
 from lab.ranking.settling import settle
 
-_CONTEXT_CHARS = 150
 _TEXT_CHARS = 500
 
 
@@ -17,16 +16,15 @@ _TEXT_CHARS = 500
 class Reread:
     model: str = cross_encoder.DEFAULT
     depth: int = 20
-    weight: float = 0.4
+    weight: float = 0.22
     """Of the cross-encoder's logit, against the first ranker's."""
 
     def __call__(self, search: Search, ranked: Ranked) -> Ranked:
         head = ranked.positions[: self.depth]
         if not len(head):
             return ranked
-        opinions = cross_encoder.load_cross_encoder(self.model).score(
-            search.text, _texts(search, head)
-        )
+        texts = [memory.passage[:_TEXT_CHARS] for memory in search.fetch(head)]
+        opinions = cross_encoder.load_cross_encoder(self.model).score(search.text, texts)
         logits = to_logits(np.clip(ranked.scores.astype(np.float64), 1e-12, 1 - 1e-12))
         logits[: len(head)] += self.weight * (opinions - opinions.max())
         logits[len(head) :] += self.weight * (opinions.min() - opinions.max())
@@ -34,14 +32,3 @@ class Reread:
 
     def after(self, first: Ranker) -> Ranker:
         return lambda search, k: self(search, first(search, max(k, self.depth))).take(slice(k))
-
-
-def _texts(search: Search, positions: np.ndarray) -> list[str]:
-    before = search.collection["before"][positions]
-    shown = (before >= 0) & search.mask[before]
-    previous = iter(search.fetch(before[shown]))
-    return [
-        (f"{next(previous).passage[-_CONTEXT_CHARS:]}\n" if has else "")
-        + memory.passage[:_TEXT_CHARS]
-        for memory, has in zip(search.fetch(positions), shown, strict=True)
-    ]
