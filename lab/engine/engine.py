@@ -61,7 +61,8 @@ class Engine:
         self.notes = Notes(self._database)
         self._views = Views(self.store)
         try:
-            self._check_encoder()
+            with self._database.read():
+                self._check_encoder()
         except StoreError:
             self._database.close()
             raise
@@ -95,9 +96,8 @@ class Engine:
         return to_time(self.clock())
 
     def _check_encoder(self, dimensions: int | None = None, claim: bool = False) -> None:
-        """The first write decides the store's encoder."""
-        with self._database.read():
-            name, size = self._database.get("encoder"), self._database.get("dimensions")
+        """The first write decides the store's encoder. Needs a transaction."""
+        name, size = self._database.get("encoder"), self._database.get("dimensions")
         if name is None and claim and dimensions:
             self._database.set("encoder", self.encoder.name)
             self._database.set("dimensions", dimensions)

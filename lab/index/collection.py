@@ -86,11 +86,10 @@ class Collection:
         self._describe(positions, entries)
         self._link(known, entries[len(entries) - new :])
         text_ids = np.array([0 if entry.text is None else entry.text_id for entry in entries])
-        reread = np.flatnonzero(text_ids != self["text_id"][positions])
-        if known and (replaced := positions[reread][positions[reread] < known]).size:
+        changed, is_new = text_ids != self["text_id"][positions], positions >= known
+        if (replaced := positions[changed & ~is_new]).size:
             self.keywords.remove(replaced)
-        reread = np.union1d(reread, np.arange(len(entries) - new, len(entries)))
-        if reread.size:
+        if (reread := (changed | is_new).nonzero()[0]).size:
             self._read(positions[reread], [entries[i] for i in reread.tolist()])
         self.texts += int(np.count_nonzero(text_ids) - np.count_nonzero(self["text_id"][positions]))
         self["text_id"][positions] = text_ids
@@ -107,7 +106,7 @@ class Collection:
         self["time"][positions] = [np.nan if e.time is None else e.time for e in entries]
         self["valid_until"][positions] = [ends(e, e.valid_until) for e in entries]
         self["expires_at"][positions] = [ends(e, e.expires_at) for e in entries]
-        self["utility"][positions] = np.clip([entry.utility for entry in entries], -1e30, 1e30)
+        self["utility"][positions] = [min(max(e.utility, -1e30), 1e30) for e in entries]
         times = [time for time in (self.latest, *(e.time for e in entries)) if time is not None]
         self.latest = max(times, default=None)
 

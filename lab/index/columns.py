@@ -29,12 +29,13 @@ class Columns:
 def best(scores: np.ndarray, k: int) -> np.ndarray:
     """The places of the k highest scores, highest first. Ties go to the earlier place."""
     if len(scores) <= 4 * k:
-        return np.argsort(-scores, kind="stable")[:k]
-    contenders = np.flatnonzero(scores >= np.partition(scores, -k)[-k])
-    return contenders[np.argsort(-scores[contenders], kind="stable")[:k]]
+        return (-scores).argsort(kind="stable")[:k]
+    contenders = (scores >= np.partition(scores, -k)[-k]).nonzero()[0]
+    return contenders[(-scores[contenders]).argsort(kind="stable")[:k]]
 
 
 def distinct(positions: np.ndarray) -> np.ndarray:
     """Ascending, and without -1. On a few hundred values it is quicker than `np.unique`."""
-    ordered = np.sort(np.append(positions, -1))
+    ordered = np.concatenate([positions.ravel(), [-1]])
+    ordered.sort()
     return ordered[1:][ordered[1:] != ordered[:-1]]

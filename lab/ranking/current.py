@@ -26,24 +26,26 @@ def current_first(
 
     `memories` are in rank order, and `written` grows with the order in which they were stored.
     """
-    order = list(range(len(memories)))
-    successors: dict[int, dict[int, float]] = {}
+    rivals: dict[int, dict[int, float]] = {}
     for old, new, similarity in _candidates(memories, vectors, written):
-        if _outdates(memories[old], memories[new], similarity, query):
-            successors.setdefault(old, {})[new] = similarity
-    if not successors:
-        return order
+        rivals.setdefault(old, {})[new] = similarity
     placed: dict[int, None] = {}
 
     def place(hit: int) -> None:
-        if hit not in placed:
-            newer = successors.get(hit, {})
+        if hit in placed:
+            return
+        if rivals.get(hit, {}).keys() - placed.keys():  # Else no verdict could change the order.
+            newer = {
+                new: similarity
+                for new, similarity in rivals[hit].items()
+                if _outdates(memories[hit], memories[new], similarity, query)
+            }
             for successor in sorted(newer):
                 if newer[successor] >= _least(newer.values()):
                     place(successor)
-            placed[hit] = None
+        placed[hit] = None
 
-    for hit in order:
+    for hit in range(len(memories)):
         place(hit)
     return list(placed)
 

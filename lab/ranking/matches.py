@@ -40,9 +40,10 @@ class Matches:
         self.vectors -= pool.centre
         self.vectors[pool.nobody] = 0
         self.norms = np.sqrt(np.vecdot(self.vectors, self.vectors)) + TINY
-        self.meaning = self._cosine(pool.direction)
+        products = np.vecdot(self.vectors, pool.direction)
+        self.meaning = self._cosine(pool.direction, products)
         self.meaning_share = share(self.meaning, 0.1)
-        self.sharp = self._cosine(self._sharpened(pool.direction))
+        self.sharp = self._cosine(*self._sharpened(pool.direction, products))
         self.sharp_share = share(self.sharp, 0.1)
         self.match = self.meaning_share + self.keyword_share
 
@@ -56,24 +57,28 @@ class Matches:
     def bm25(self, counts: np.ndarray, length: np.ndarray) -> np.ndarray:
         return self.weights @ saturation(counts, length, Bm25.k1, Bm25.b)
 
-    def _cosine(self, direction: np.ndarray) -> np.ndarray:
-        return np.vecdot(self.vectors, direction) / (
-            self.norms * (np.sqrt(direction @ direction) + TINY)
-        )
+    def _cosine(self, direction: np.ndarray, products: np.ndarray) -> np.ndarray:
+        return products / (self.norms * (float(direction @ direction) ** 0.5 + TINY))
 
-    def _sharpened(self, direction: np.ndarray) -> np.ndarray:
+    def _sharpened(self, step: np.ndarray, products: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The query with less of what the pool has in common, as rare words count for more.
 
-        These are the first conjugate-gradient steps to (V'V + ridge)^-1 q.
+        These are the first conjugate-gradient steps to (V'V + ridge)^-1 q. A direction comes and
+        goes with its products with the pool's vectors.
         """
         rows, dimensions = self.vectors.shape
         ridge = 2 * float(self.norms @ self.norms) / dimensions * (1 + 20 / rows) + 1e-3
-        solution, residual, step = np.zeros_like(direction), direction, direction
+        solution, solved, residual = np.zeros_like(step), np.zeros_like(products), step
         error = float(residual @ residual) + TINY**2
-        for _ in range(_SHARPENING_STEPS):
-            bent = np.einsum("i,ij", np.vecdot(self.vectors, step), self.vectors) + ridge * step
-            size = error / (float(step @ bent) + TINY**2)
-            solution, residual = solution + size * step, residual - size * bent
-            previous, error = error, float(residual @ residual) + TINY**2
-            step = residual + error / previous * step
-        return solution
+        for left in reversed(range(_SHARPENING_STEPS)):
+            size = error / (float(products @ products) + ridge * float(step @ step) + TINY**2)
+            solution += size * step
+            solved += size * products
+            if left:
+                residual = residual - size * (
+                    np.einsum("i,ij", products, self.vectors) + ridge * step
+                )
+                previous, error = error, float(residual @ residual) + TINY**2
+                step = residual + error / previous * step
+                products = np.vecdot(self.vectors, step)
+        return solution, solved

@@ -52,8 +52,10 @@ def _full_names(names: tuple[tuple[str, ...], ...]) -> tuple[str, ...]:
 
 def _nearness(scores: np.ndarray) -> np.ndarray:
     """1 for the best score, falling with the number of better ones."""
-    negated = -scores
-    return (1.0 + np.sort(negated).searchsorted(negated)) ** -0.5
+    order = (-scores).argsort()
+    negated, better = -scores[order], np.empty(len(scores), np.float32)
+    better[order] = negated.searchsorted(negated)
+    return 1 / np.sqrt(better + 1)
 
 
 def _best_in_group(values: np.ndarray, groups: np.ndarray, least: float) -> np.ndarray:

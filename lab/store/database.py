@@ -24,6 +24,8 @@ class Database:
         self._lock = threading.RLock()
         self._depth = 0
         self._writing = False
+        self._meta: dict[str, Any] = {}
+        """The `meta` table, as the current read has seen it."""
         with self._translated():
             if path is None:
                 self._open(":memory:")
@@ -124,6 +126,7 @@ class Database:
                 raise
             finally:
                 self._depth -= 1
+                self._meta = {}
 
     @contextmanager
     def _translated(self) -> Iterator[None]:
@@ -141,9 +144,13 @@ class Database:
             ) from error
 
     def get(self, key: str) -> Any:
-        with self.read() as db:
-            row = db.execute("SELECT value FROM meta WHERE key = ?", [key]).fetchone()
-        return row[0] if row else None
+        with self._lock:
+            if meta := self._meta:
+                return meta.get(key)
+            with self.read() as db:
+                meta = dict(db.execute("SELECT key, value FROM meta"))
+                self._meta = {} if self._writing else meta
+            return meta.get(key)
 
     def set(self, key: str, value: str | int) -> None:
         with self.write() as db:
