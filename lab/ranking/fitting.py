@@ -10,10 +10,10 @@ from lab.ranking.model import FORMAT_VERSION, Weights
 
 CANDIDATES = 96
 HIDDEN = 48
-_STEPS = 1_200
+_STEPS = 2_400
 _BATCH = 48
 _RATE = 6e-3
-_DECAY = 3e-2
+_DECAY = 5e-2
 
 
 class Example(NamedTuple):
