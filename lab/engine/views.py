@@ -90,7 +90,7 @@ class Views:
 
     def _path(self, key: Key) -> Path | None:
         name = hashlib.sha256(repr(key).encode()).hexdigest()[:32]
-        return self._folder / f"{name}.npz" if self._folder else None
+        return self._folder / f"{name}.arrays" if self._folder else None
 
     def _load(self, key: Key) -> _View | None:
         path = self._path(key)

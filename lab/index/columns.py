@@ -5,24 +5,29 @@ from collections.abc import Mapping
 import numpy as np
 
 
+def with_room(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """Zeros at the start of a larger array, for `Columns` to grow into. Unused room is free."""
+    return np.zeros((shape[0] + shape[0] // 2, *shape[1:]), dtype)[: shape[0]]
+
+
 class Columns:
     """Named arrays of one length. New rows are zero."""
 
     def __init__(self, arrays: Mapping[str, np.ndarray]) -> None:
-        self._arrays = dict(arrays)
-        self.size = len(next(iter(arrays.values())))
+        """Each array owns its memory, or comes from `with_room`."""
         self.views = dict(arrays)
+        self.size = len(next(iter(arrays.values())))
 
     def __getitem__(self, name: str) -> np.ndarray:
         return self.views[name]
 
     def grow_to(self, size: int) -> None:
-        for name, array in self._arrays.items():
-            if size > len(array):
-                larger = np.zeros((size + size // 2, *array.shape[1:]), array.dtype)
-                larger[: self.size] = array[: self.size]
-                self._arrays[name] = larger
-            self.views[name] = self._arrays[name][:size]
+        for name, view in self.views.items():
+            if view.base is not None and size <= len(view.base):
+                self.views[name] = view.base[:size]
+            else:
+                self.views[name] = with_room((size, *view.shape[1:]), view.dtype)
+                self.views[name][: self.size] = view
         self.size = size
 
 
