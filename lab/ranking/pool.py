@@ -14,6 +14,12 @@ _MEAN_PRIOR = 20
 """A few memories say little about what is usual, so their mean vector counts for less."""
 
 
+def _centred(query: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    """Loses no more of the centre than it has, or it would be like whatever is unusual."""
+    share = float(query @ centre) / (float(centre @ centre) + 1e-6)
+    return query - min(max(share, 0), 1) * centre
+
+
 class Pool:
     """Each candidate, and each neighbour of one, has a *slot*. A last slot stands for nobody."""
 
@@ -22,7 +28,7 @@ class Pool:
         self.collection = collection = search.collection
         self.question = question = read_question(search)
         self.centre = (collection.vectors.total / (collection.texts + _MEAN_PRIOR)).astype("f4")
-        self.direction = search.embed(question.as_said) - self.centre
+        self.direction = _centred(search.embed(question.as_said), self.centre)
 
         self.postings = search.postings(question.terms)
         self.holders = np.bincount(self.postings.terms, minlength=len(question.terms))
