@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from difflib import get_close_matches
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ from lab.data.own.table_files import JSON_SUFFIXES, Table
 from lab.data.own.tables import Source, assemble, questions_in
 from lab.data.reading import Reading
 from lab.data.schema import Repair, Row
+from lab.errors import InputError
 
 _PROMPTS = ("system", "developer")
 _CALLS = ("function_call", "custom_tool_call")
@@ -48,7 +51,7 @@ def read(
             session = name or "1"
             row |= {"conversation_id": "", "session_id": session}
             row["turn_id"] = f"{session}:{row['turn_id']}"
-        if as_text(row.get("role")).lower() in _PROMPTS:
+        if _is_prompt(row):
             prompts += 1
         else:
             table.rows.append(row)
@@ -56,6 +59,22 @@ def read(
     if prompts:
         reading.repairs.append(Repair("", path.name, "system prompts", f"{prompts} left out"))
     return reading
+
+
+def _is_prompt(row: Row) -> bool:
+    """Logs have roles of their own, so only one that nearly names a prompt is refused."""
+    role = as_text(row.get("role")).lower()
+    if role not in _PROMPTS and (near := _nearly_prompt(role[:40])):
+        raise InputError(
+            f"{row['where']}: the role {role!r} may mean {near[0]!r}, whose messages are left "
+            "out. Correct it, or give the role another name."
+        )
+    return role in _PROMPTS
+
+
+@lru_cache
+def _nearly_prompt(role: str) -> list[str]:
+    return [] if role.startswith(_PROMPTS) else get_close_matches(role, _PROMPTS, cutoff=0.8)
 
 
 def content_text(content: Any) -> str:

@@ -22,6 +22,7 @@ LAYOUT = Layout(
     | {"query": "question", "video": "video_id", "start_time": "start", "end_time": "end"},
 )
 _GAPS = (";", "[,|;]", r"[,|;\s]")
+_SUM_LABEL = re.compile(r"(?:grand |sub)?totals?:?|sum:?", re.IGNORECASE)
 _ANSWERS = {"answer", "answers", "evidence_sessions"}
 
 
@@ -103,6 +104,10 @@ def _question(row: Row, columns: set[str], calendar: Calendar) -> Row:
             question[name] = (as_list if kind == "list" else as_flag)(row.get(name), where)
     if not question["question"]:
         raise InputError(f"{where}: the question is empty. Write it, or remove the row.")
+    if _SUM_LABEL.fullmatch(question["question"]):
+        raise InputError(
+            f"{where}: {question['question']!r} labels a sum, not a question. Remove the row."
+        )
     check_limit(
         f"{where}: the question's length", len(question["question"]), QUERY_CHARS, "Cut it."
     )

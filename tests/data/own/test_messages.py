@@ -79,3 +79,10 @@ def test_a_bad_message_is_named(write):
         load(write("a.jsonl", [{"messages": HELLO}, {"messages": ["Hello"]}]))
     with pytest.raises(InputError, match=r"a\.jsonl, line 2: not valid JSON"):
         load(write("a.jsonl", '{"role": "user", "content": "Hi"}\n{"role": "us'))
+
+
+def test_a_misspelt_prompt_role_is_named_and_other_roles_are_kept(write):
+    with pytest.raises(InputError, match="'sytem' may mean 'system'"):
+        load(write("a.json", [{"role": "sytem", "content": "Be brief."}, *HELLO]))
+    own = [{"role": role, "content": "Hi"} for role in ("human", "developer2", "sister")]
+    assert len(load(write("b.json", own)).turns) == 3

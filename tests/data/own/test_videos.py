@@ -47,6 +47,12 @@ def test_unclear_spans_are_refused(folder, write, row, message):
         load(folder)
 
 
+def test_a_row_of_totals_is_not_read_as_a_question(folder, write):
+    write("questions.csv", "question,video_id,start,end\nA?,gate,1,2\nTotal,gate,1,2\n")
+    with pytest.raises(InputError, match="line 3: 'Total' labels a sum"):
+        load(folder)
+
+
 def test_a_missing_video_is_named(folder):
     (folder / "yard.webm").unlink()
     with pytest.raises(InputError, match=r"line 3: path 'yard\.webm' is not a file"):
