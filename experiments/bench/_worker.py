@@ -60,34 +60,26 @@ def converse(system: Any, started: float, conversations: list[Result]) -> Result
     return {"seconds": time.time() - started, "rankings": rankings}
 
 
-def preload(system: Any, started: float, corpus: str, sizes: list[int]) -> Result:
-    """Fills a store of each size in bulk, searches it once, and closes it."""
+def preload(system: Any, started: float, corpus: str) -> Result:
+    """Fills a store in bulk, searches it once, and closes it."""
     import numpy as np
 
     texts = json.loads(Path(corpus, "texts.json").read_text(encoding="utf-8"))
-    vectors = np.load(Path(corpus, "vectors.npy"))
-    for size in sizes:
-        system.open(system.root / str(size))
-        system.preload(texts[:size], vectors[:size])
-        if type(system) in OURS.values():
-            system.search(texts[0], None, LIMIT)
-            system.store.close()
+    system.open(system.root / "preloaded")
+    system.preload(texts, np.load(Path(corpus, "vectors.npy")))
+    if type(system) in OURS.values():
+        system.search(texts[0], None, LIMIT)
+        system.store.close()
     return {}
 
 
-def operate(
-    system: Any, started: float, sizes: list[int], texts: list[str], queries: list[str]
-) -> Result:
-    """Milliseconds for each kind of call, by size. The first answer counts from the launch."""
-    result = {}
-    for size in sizes:
-        system.open(system.root / str(size))
-        if len(system.search(queries[0], None, LIMIT)) < LIMIT:
-            raise RuntimeError("A search of the preloaded store found too little to be timed.")
-        if not result:
-            result[f"New process to first answer, {size:,}"] = 1000 * (time.time() - started)
-        result |= {f"{work}, {size:,}": ms for work, ms in _calls(system, texts, queries[1:])}
-    return result
+def operate(system: Any, started: float, texts: list[str], queries: list[str]) -> Result:
+    """Milliseconds for each kind of call. The first answer counts from the launch."""
+    system.open(system.root / "preloaded")
+    if len(system.search(queries[0], None, LIMIT)) < LIMIT:
+        raise RuntimeError("A search of the preloaded store found too little to be timed.")
+    first = {"New process to first answer": 1000 * (time.time() - started)}
+    return first | dict(_calls(system, texts, queries[1:]))
 
 
 def _calls(system: Any, texts: list[str], queries: list[str]) -> Iterator[tuple[str, float]]:

@@ -1,6 +1,7 @@
 """Single calls, against mem0, TeleMem and Extremis
 
 Median milliseconds, by the number of memories. A speed-up is the fastest peer's time over ours.
+At 1,000, the systems take turns three times, since a shared machine's speed drifts.
 """
 
 import json
@@ -25,6 +26,7 @@ PEERS = ("mem0", "TeleMem", "Extremis")
 TARGETS = {"New process": 5, "Search": 3, "Durable add": 3, "add_batch,": 2}
 LLM_SECONDS = 0.2
 _CALLS = 40
+_SIZES = (1_000, 1_000, 1_000, 100_000)
 
 Figure = tuple[str, str, str, float]
 """The work, the encoder, the system and the measurement."""
@@ -33,14 +35,12 @@ Figure = tuple[str, str, str, float]
 def run(quick: bool) -> pd.DataFrame:
     prepare_peers()
     with TemporaryDirectory() as name:
-        figures = [
-            *_single_calls(
-                Path(name), [200] if quick else [1_000, 100_000], 3 if quick else _CALLS
-            ),
-            *_batches(Path(name), 4 if quick else 64),
-        ]
+        figures: list[Figure] = []
+        for turn, size in enumerate([200] if quick else _SIZES):
+            figures += _single_calls(Path(name, str(turn)), size, 3 if quick else _CALLS)
+        figures += _batches(Path(name), 4 if quick else 64)
     long = pd.DataFrame(figures, columns=["work", "encoder", "system", "value"])
-    table = long.pivot_table("value", ["encoder", "work"], "system", sort=False)
+    table = long.pivot_table("value", ["encoder", "work"], "system", "median", sort=False)
     table = table.reindex(columns=[*PEERS, *OURS]).loc[[INSTALLED, INJECTED]].reset_index()
     table["target"] = [
         next((ratio for start, ratio in TARGETS.items() if work.startswith(start)), None)
@@ -59,17 +59,19 @@ def _runs(system: str) -> dict[str, list[str]]:
     return {INSTALLED: [INSTALLED], INJECTED: [INJECTED]}
 
 
-def _single_calls(folder: Path, sizes: list[int], calls: int) -> Iterator[Figure]:
-    texts, vectors = corpus.remixed(max(sizes))
+def _single_calls(folder: Path, size: int, calls: int) -> Iterator[Figure]:
+    texts, vectors = corpus.remixed(size)
+    folder.mkdir()
     (folder / "texts.json").write_text(json.dumps(texts), encoding="utf-8")
     np.save(folder / "vectors.npy", vectors)
     new_texts = lab.load("locomo").turns["text"].tail(2 * calls).tolist()
-    job = {"sizes": sizes, "texts": new_texts, "queries": corpus.questions(3 * calls + 1)}
+    job = {"texts": new_texts, "queries": corpus.questions(3 * calls + 1)}
     for system in (*PEERS, *OURS):
-        call("preload", system, INJECTED, folder / system, corpus=str(folder), sizes=sizes)
+        call("preload", system, INJECTED, folder / system, corpus=str(folder))
         for encoder, rows in _runs(system).items():
             times = call("operate", system, encoder, folder / system, **job)
-            yield from ((work, row, system, ms) for work, ms in times.items() for row in rows)
+            for work, ms in times.items():
+                yield from ((f"{work}, {size:,}", row, system, ms) for row in rows)
 
 
 def _batches(folder: Path, count: int) -> Iterator[Figure]:
