@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -75,7 +76,7 @@ class Workers:
             self._pool = loky.ProcessPoolExecutor(
                 self._count,
                 timeout=_IDLE,
-                initializer=set_threads,
+                initializer=_set_up,
                 initargs=(threads,),
                 env=dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(threads)),
             )
@@ -87,6 +88,13 @@ class Workers:
     def close(self) -> None:
         if self._pool:
             self._pool.shutdown(kill_workers=True)
+
+
+def _set_up(threads: int) -> None:
+    from tqdm import tqdm
+
+    set_threads(threads)
+    tqdm.set_lock(threading.RLock())  # Its own lock is a semaphore, which a killed worker leaks.
 
 
 def spread(
