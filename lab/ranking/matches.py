@@ -63,8 +63,8 @@ class Matches:
     def _sharpened(self, step: np.ndarray, products: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The query with less of what the pool has in common, as rare words count for more.
 
-        These are the first conjugate-gradient steps to (V'V + ridge)^-1 q. A direction comes and
-        goes with its products with the pool's vectors.
+        These are the first conjugate-gradient steps to (V'V + ridge)^-1 q. `step` starts as q and
+        `products` as Vq. The result is the solution x, and Vx.
         """
         rows, dimensions = self.vectors.shape
         ridge = 2 * float(self.norms @ self.norms) / dimensions * (1 + 20 / rows) + 1e-3
@@ -74,11 +74,11 @@ class Matches:
             size = error / (float(products @ products) + ridge * float(step @ step) + TINY**2)
             solution += size * step
             solved += size * products
-            if left:
-                residual = residual - size * (
-                    np.einsum("i,ij", products, self.vectors) + ridge * step
-                )
-                previous, error = error, float(residual @ residual) + TINY**2
-                step = residual + error / previous * step
-                products = np.vecdot(self.vectors, step)
+            if not left:
+                break
+            bent = np.einsum("i,ij", products, self.vectors) + ridge * step
+            residual = residual - size * bent
+            previous, error = error, float(residual @ residual) + TINY**2
+            step = residual + error / previous * step
+            products = np.vecdot(self.vectors, step)
         return solution, solved

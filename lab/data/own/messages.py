@@ -64,7 +64,7 @@ def read(
 def _is_prompt(row: Row) -> bool:
     """Logs have roles of their own, so only one that nearly names a prompt is refused."""
     role = as_text(row.get("role")).lower()
-    if role not in _PROMPTS and (near := _nearly_prompt(role[:40])):
+    if near := _nearly_prompt(role[:40]):
         raise InputError(
             f"{row['where']}: the role {role!r} may mean {near[0]!r}, whose messages are left "
             "out. Correct it, or give the role another name."
