@@ -154,8 +154,8 @@ class Store:
         """Gives the known memories in the order asked, and deleted ones only with `deleted`."""
         return self._fetch("id", 1, ids, deleted)
 
-    def by_row(self, numbers: Sequence[int]) -> list[Memory]:
-        return self._fetch("row", 0, numbers)
+    def by_row(self, numbers: Sequence[int], deleted: bool = False) -> list[Memory]:
+        return self._fetch("row", 0, numbers, deleted)
 
     def _fetch(
         self, column: str, place: int, keys: Sequence[Any], deleted: bool = False
@@ -223,11 +223,12 @@ class Store:
         valid_at: datetime | None = None,
         unexpired_at: datetime | None = None,
         retired: bool = False,
+        deleted: bool = False,
         limit: int | None = None,
         newest_first: bool = False,
     ) -> list[Memory]:
         query, parameters = scopes.matching(within)
-        tests = [f"m.scope IN ({query})", "NOT deleted"]
+        tests = [f"m.scope IN ({query})", *["NOT deleted"] * (not deleted)]
         if layers is not None:
             tests.append(f"layer {IN_LIST}")
             parameters.append(json.dumps(list(layers)))
@@ -250,7 +251,7 @@ class Store:
         with self.database.read() as db:
             cursor = db.execute(picked, parameters)
             batches = iter(lambda: [row for (row,) in cursor.fetchmany(512)], [])
-            memories = (memory for batch in batches for memory in self.by_row(batch))
+            memories = (memory for batch in batches for memory in self.by_row(batch, deleted))
             found = list(islice(filter(where.matches, memories) if where else memories, limit))
             cursor.close()
             return found

@@ -91,6 +91,9 @@ def test_w1_borrowed_words_do_not_move_the_user(memory, other):
         ("I work at Acme.", "I work at the Red Lion on Saturdays."),
         ("My email is ann@work.example.", "My email is ann@home.example."),
         ("I live in London.", "I live in Hackney."),
+        ("I live in London.", "I moved to Hackney."),
+        ("I live in New York.", "I now live in Brooklyn."),
+        ("I live in the UK.", "I moved to Scotland."),
     ],
 )
 def test_w2_both_of_two_true_things_stay(memory, pair):

@@ -315,6 +315,15 @@ def test_clips_without_a_note_are_erased(memory, video, out, tmp_path, lab_home,
     assert left_in(out) == set() and holding("wall", lab_home) == []
 
 
+def test_deleted_clips_without_a_note_are_erased(memory, video, out, lab_home):
+    add_without_records(memory, video, out)
+    for clip in memory.engine.select():
+        memory.delete(clip.id)
+    shutil.rmtree(out)
+    memory.erase_mm(video)
+    assert holding("wall", lab_home) == []
+
+
 def test_erasing_text_loads_no_video_library():
     program = (
         "import sys; from lab.telemem import Memory; m = Memory(); m.delete_all('ann'); m.reset();"

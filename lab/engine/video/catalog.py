@@ -18,7 +18,7 @@ CHECKSUM_KEY = "video_sha256"
 SHORT_CHECKSUM = 12
 """The number of a checksum's digits that a user is shown, and may give."""
 _NOTE = "video"
-_NOTED = ("names", "paths", "folders", "clip_ids")
+_NOTED = ("names", "paths", "folders")
 
 
 @dataclass
@@ -33,8 +33,6 @@ class VideoRecord:
     """The absolute paths from which the video was added."""
     folders: set[str] = field(default_factory=set)
     """The folders that hold its frames and captions."""
-    clip_ids: set[str] = field(default_factory=set)
-    """Deleted clips are included, since their history still holds their text."""
 
 
 def note_video(engine: Engine, video: VideoRecord) -> None:
@@ -57,10 +55,9 @@ def noted_videos(engine: Engine, within: Selection) -> list[VideoRecord]:
 def stored_videos(engine: Engine, within: Selection) -> list[VideoRecord]:
     """Gives every video in these scopes, including those that have clips but no note."""
     videos = {(video.scope, video.checksum): video for video in noted_videos(engine, within)}
-    for clip in _clips(engine, within, "*"):
+    for clip in _clips(engine, within, "*", deleted=True):
         key = clip.scope, str(clip.metadata[CHECKSUM_KEY])
         video = videos.setdefault(key, VideoRecord(*key))
-        video.clip_ids.add(clip.id)
         if name := clip.metadata.get("video"):
             video.names.add(str(name))
     return list(videos.values())
@@ -82,22 +79,22 @@ def store_clips(
         vectors = engine.embed([clip.passage for clip in clips])
     new = {(clip.sources, clip.text): place for place, clip in enumerate(clips)}
     with engine.transaction():
-        stored = _clips(engine, video.scope, video.checksum)
-        for old in stored:
+        for old in _clips(engine, video.scope, video.checksum):
             if new.pop((old.sources, old.text), None) is None and not old.parents:
                 engine.delete(old.id)
         places = list(new.values())
-        stored += engine.add([clips[place] for place in places], vectors[places])
-        note_video(engine, replace(video, clip_ids={clip.id for clip in stored}))
+        engine.add([clips[place] for place in places], vectors[places])
+        note_video(engine, video)
 
 
 def erase_clips(engine: Engine, within: Selection, checksum: str) -> list[Memory]:
     """Erases a video's clips and its notes from these scopes, and gives the erased memories.
 
-    The clips' history goes too, and so does every memory that was derived from them.
+    Deleted clips go too, since their history holds their text, and so does all derived from them.
     """
     videos = [video for video in stored_videos(engine, within) if video.checksum == checksum]
-    erased = engine.erase(within, [clip_id for video in videos for clip_id in video.clip_ids])
+    clips = _clips(engine, within, checksum, deleted=True)
+    erased = engine.erase(within, [clip.id for clip in clips])
     # The notes go last, so that an interrupted erasure can be repeated.
     for video in videos:
         engine.side_records.drop(video.scope, _NOTE, checksum)
@@ -152,7 +149,7 @@ def _checksums_meant(videos: Sequence[VideoRecord], text: str, path: Path) -> se
     return (by_name & pathless) | by_stem
 
 
-def _clips(engine: Engine, within: Selection, checksum: str) -> list[Memory]:
+def _clips(engine: Engine, within: Selection, checksum: str, deleted: bool = False) -> list[Memory]:
     """Gives the clips of one video, or of every video if `checksum` is "*"."""
     where = parse_filter({CHECKSUM_KEY: checksum})
-    return engine.select(within, where=where, retired=True, expired=True)
+    return engine.store.select(within, where=where, retired=True, deleted=deleted)

@@ -2,13 +2,15 @@
 
 from lab.facts.rules.claims import Claim
 from lab.facts.rules.lexicon import topics_of_values, word_class
+from lab.facts.rules.places import are_apart
 from lab.facts.rules.slots import Slot, differing_slot
 from lab.text.words import STOP_WORDS, stem, terms
 
 _DENIAL = frozenset({"do", "not", "no", "longer"})
 _QUANTITIES = ("number", "clock", "month", "date")
 _SPOUSE = ("be", stem("married"), "to")
-_PLACES = (("live", "in"), ("work", "at"), ("work", "for"))
+_HOME = ("live", "in")
+_EMPLOYERS = (("work", "at"), ("work", "for"))
 
 
 def why_replaced(old: Claim, new: Claim) -> str | None:
@@ -48,12 +50,14 @@ def _positive(claim: Claim) -> list[str]:
 
 def _holds_one_value(old: Claim, new: Claim, slot: Slot) -> bool:
     """Is true if the attribute in which the claims differ can have only one value at a time."""
+    if slot.frame == _HOME:
+        return new.supplants and _has_left(new, slot)
     kind = slot.kind
     if kind is None:
         return False
-    if slot.frame in _PLACES:  # One place may lie in another, and one may have two jobs.
-        is_no_place = topics_of_values(terms(" ".join(slot.new)))
-        return new.supplants and kind in ("name", "region") and not is_no_place
+    if slot.frame in _EMPLOYERS:  # One may have two jobs, and "at HQ" names no other employer.
+        is_no_employer = topics_of_values(terms(" ".join(slot.new)))
+        return new.supplants and kind == "name" and not is_no_employer
     if slot.frame == _SPOUSE:
         return kind == "name"
     if kind == "day":  # Most things happen on several days.
@@ -66,6 +70,13 @@ def _holds_one_value(old: Claim, new: Claim, slot: Slot) -> bool:
         return _names_one_thing(old, new, slot, kind)
     verbs = [word for word in slot.frame if word != "be" and word not in STOP_WORDS]
     return kind in _QUANTITIES and len(verbs) == 1 and verbs[0] in word_class("single_verbs")
+
+
+def _has_left(new: Claim, slot: Slot) -> bool:
+    """Is true if the two homes are known to be apart, or if the move names the one it left."""
+    before, after = " ".join(slot.old), " ".join(slot.new)
+    is_named = slot.kind in ("name", "region") and set(terms(before)) <= new.terms
+    return are_apart(before, after) or (is_named and set(terms(before)).isdisjoint(terms(after)))
 
 
 def _is_amount(slot: Slot) -> bool:
