@@ -45,3 +45,11 @@ def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
     hint = f" Did you mean {names[nearest[0]]!r}?" if nearest else ""
     choices = ", ".join(list(names.values())[:40]) or "none"
     return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {choices}.")
+
+
+def unwritable(folder: object, cause: OSError) -> StoreError:
+    """The error for a folder in which a store or a log cannot keep its files."""
+    return StoreError(
+        f"Cannot write in the folder {folder}: {cause.strerror}. A store needs that even to be "
+        "searched. Make the folder writable, or name another one in the config or in LAB_HOME."
+    )

@@ -1,4 +1,4 @@
-"""`lab import` and `lab reembed`."""
+"""`lab import`, `lab reembed` and `lab backup`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -66,3 +66,22 @@ def reembed(
     from lab.engine import reembed
 
     typer.echo(f"Re-embedded {reembed(store, encoder):,} memories with {encoder}.")
+
+
+@commands.command()
+def backup(
+    store: Annotated[Path, typer.Argument(help="The store's SQLite file.")],
+    copy: Annotated[Path, typer.Argument(help="The backup's file.")],
+    restore: Annotated[
+        bool, typer.Option("--restore", help="Put the store back as the backup holds it.")
+    ] = False,
+) -> None:
+    """Copy a store to a new file, or restore it from one. The store may be in use."""
+    from lab import engine
+
+    if restore:
+        engine.restore_backup(copy, store)
+        typer.echo(f"Restored {store} from {copy}.")
+    else:
+        engine.backup(store, copy)
+        typer.echo(f"Copied {store} to {copy}.")

@@ -3,5 +3,6 @@
 from lab.engine.engine import Engine
 from lab.engine.rankers import resolve_ranker
 from lab.engine.reembedding import reembed
+from lab.store.backup import backup, restore_backup
 
-__all__ = ["Engine", "reembed", "resolve_ranker"]
+__all__ = ["Engine", "backup", "reembed", "resolve_ranker", "restore_backup"]

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -11,11 +10,12 @@ from lab.compaction.forgetting import stored_tokens
 from lab.compaction.reconciliation import reconcile
 from lab.engine.backend import Backend
 from lab.engine.engine import Engine
-from lab.errors import ConflictError
+from lab.errors import ConflictError, InputError
 from lab.facts.judge import Judge
 from lab.records import Change, Memory, Scope
 
 _KIND = "compacted tokens"
+_CHANGED = "A memory was edited or forgotten while it was being read. Try again."
 
 
 @dataclass(frozen=True)
@@ -29,10 +29,13 @@ class Stored:
     removed_tokens: int = 0
     """The tokens that this planner took away on earlier runs. They count towards a share."""
 
-    @cached_property
+    @property
     def vectors(self) -> np.ndarray:
         """A row for each memory."""
-        return self.backend.vectors([memory.id for memory in self.memories])
+        try:
+            return self.backend.vectors([memory.id for memory in self.memories])
+        except InputError:
+            raise ConflictError(_CHANGED) from None
 
 
 Planner = Callable[[Stored], list[Change]]
@@ -77,11 +80,16 @@ def compact(
 
 
 def _check_basis(backend: Backend, plan: Sequence[Change], shown: Sequence[Memory]) -> None:
-    """Raises if a memory that the plan uses has changed, as the plan would restore its old text."""
+    """Raises if a memory that the plan uses has changed, as the plan would undo that change."""
     ids = {key for c in plan for key in (*c.retire, *([c.new.id, *c.new.parents] if c.new else []))}
-    basis = {memory.id: memory.text for memory in shown if memory.id in ids}
-    if {memory.id: memory.text for memory in backend.get_many(list(basis))} != basis:
-        raise ConflictError("A memory was edited or forgotten while it was being read. Try again.")
+    basis = [memory for memory in shown if memory.id in ids]
+    stored = backend.get_many([memory.id for memory in basis])
+    if list(map(_without_uses, stored)) != list(map(_without_uses, basis)):
+        raise ConflictError(_CHANGED)
+
+
+def _without_uses(memory: Memory) -> Memory:
+    return replace(memory, accessed_at=None, access_count=0)
 
 
 class _Tally:

@@ -1,17 +1,16 @@
 """Distils stored messages into facts and rules, on request or on a background thread."""
 
 import logging
-import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
+from threading import Thread
 from typing import NamedTuple
 
 from lab.compaction.consolidation import consolidate
 from lab.engine.backend import Backend
 from lab.engine.write.facts import write_facts
-from lab.errors import ConflictError
 from lab.facts.judge import Judge
+from lab.locks import thread_lock
 from lab.models.llm import LLM
 from lab.records import Memory
 
@@ -28,31 +27,23 @@ class ConsolidatedBatch(NamedTuple):
 
 def consolidate_into(
     target: Backend,
-    source: Backend,
     messages: Sequence[Memory],
     llm: LLM | None,
     judge: Judge,
     label: Callable[[Memory], Memory],
+    claim: Callable[[list[Memory]], list[Memory]],
 ) -> Iterator[ConsolidatedBatch]:
-    """Writes the facts in `messages` of `source` to `target`, and yields after each batch.
+    """Writes the facts in `messages` to `target`, and yields after each batch.
 
     Without an `llm`, local rules find the facts. Each fact passes through `label` before it is
-    written, and `judge` decides which stored facts it replaces.
+    written, and `judge` decides which stored facts it replaces. `claim` is called with a batch's
+    facts in the transaction that writes them. It raises if their messages were erased meanwhile.
     """
     for batch in consolidate(messages, llm):
         facts = list(map(label, batch.memories))
-        claim = partial(_unless_erased, source, facts) if target is source else None
-        outcomes = write_facts(target, facts, judge, claim=claim)
+        outcomes = write_facts(target, facts, judge, claim=partial(claim, facts))
         created = sum(outcome.event != "NONE" for outcome in outcomes)
         yield ConsolidatedBatch(batch.done, created, sum(len(o.retired) for o in outcomes))
-
-
-def _unless_erased(source: Backend, facts: list[Memory]) -> list[Memory]:
-    """Refuses facts whose messages were erased meanwhile, as they would bring that text back."""
-    parents = list({parent for fact in facts for parent in fact.parents})
-    if len(source.get_many(parents)) < len(parents):
-        raise ConflictError("A memory was forgotten while it was being read. Try again.")
-    return facts
 
 
 class BackgroundConsolidation:
@@ -60,23 +51,27 @@ class BackgroundConsolidation:
 
     def __init__(self, run_pass: Callable[[], object]) -> None:
         self._run_pass = run_pass
-        self._worker = ThreadPoolExecutor(1)
-        self._latest: Future[None] | None = None
-        self._lock = threading.Lock()
+        self._lock, self._turn = thread_lock(), thread_lock()
+        self._waiting: Thread | None = None
+        self._latest: Thread | None = None
 
     def request(self) -> None:
         """Queues a pass, unless one is already waiting to start."""
         with self._lock:
-            if not self._latest or self._latest.running() or self._latest.done():
-                self._latest = self._worker.submit(self._run)
+            if not (self._waiting and self._waiting.is_alive()):
+                self._waiting = self._latest = Thread(target=self._run)
+                self._latest.start()
 
     def wait(self) -> None:
         """Returns when every requested pass has ended."""
-        if self._latest:
-            self._latest.result()
+        if (latest := self._latest) and latest.is_alive():
+            latest.join()
 
     def _run(self) -> None:
-        try:
-            self._run_pass()
-        except Exception:
-            logger.exception("Consolidation failed. The next pass will read these entries again.")
+        with self._turn:
+            with self._lock:
+                self._waiting = None
+            try:
+                self._run_pass()
+            except Exception:
+                logger.exception("Consolidation failed. The next pass reads these entries again.")

@@ -2,8 +2,9 @@
 
 import math
 import os
+from collections import deque
 from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import fields, replace
 from datetime import datetime
 from functools import lru_cache
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _EDITABLE = [field.name for field in fields(Memory) if field.name not in ("id", "scope")]
+_MOST_UNCOUNTED = 10_000
 
 
 class Engine:
@@ -73,13 +75,15 @@ class Engine:
         self.new_id = new_id
         # An API may search several times for one query.
         self._query_vector = lru_cache(4)(lambda text: self.embed([text], query=True)[0])
-        self._database = Database(None if path is None else Path(path).expanduser().resolve())
+        self._database = Database(None if path is None else Path(path).expanduser())
         self.store = Store(self._database)
         self.side_records = SideRecords(self._database)
         self._views = Views(self.store)
+        self._uses: deque[tuple[list[str], datetime]] = deque(maxlen=_MOST_UNCOUNTED)
         try:
             with self._database.read():
                 self._check_encoder()
+            erasure.finish_scrubbing(self._database)
         except StoreError:
             self._database.close()
             raise
@@ -92,14 +96,14 @@ class Engine:
 
     def close(self) -> None:
         """Saves the large indexes, so that the store reopens quickly, and closes the file."""
-        self._views.save()
+        self._count_uses()
+        self._views.close()
         self._database.close()
-        self._views.clear()
 
     @property
     def version(self) -> int:
         """A number that grows with each write to the store, by any process."""
-        return self.store.version
+        return self.store.state.version
 
     def transaction(self) -> AbstractContextManager[Any]:
         """Makes the reads and writes inside it one atomic step. Other writers wait."""
@@ -298,9 +302,15 @@ class Engine:
         self.store.reinforce(list(ids), delta, within)
 
     def touch(self, ids: Sequence[str]) -> None:
-        """Counts a use of the memories with these ids, unless the store is busy or full."""
-        with suppress(StoreError):
-            self.store.touch(list(ids), self._now())
+        """Counts a use of the memories with these ids, now or once the store is free."""
+        if ids:
+            self._uses.append((list(ids), self._now()))
+        self._count_uses()
+
+    def _count_uses(self) -> None:
+        with suppress(StoreError), self._database.write_if_free() if self._uses else nullcontext():
+            while self._uses and self._database.is_writing:
+                self.store.touch(*self._uses.popleft())
 
     def get(self, memory_id: str) -> Memory | None:
         """Gives the memory with this id, live or retired. An unknown or deleted one gives None."""
@@ -413,7 +423,7 @@ class Engine:
             text = checked_text(query, "The query", limits.QUERY_CHARS)
             rank, vector = resolve_ranker(ranker), self._query_vector(text)
         embed = self._query_vector if text else lambda _: vector
-        with self._database.read():
+        with self._database.read(), self._views.lock(within):
             self._check_encoder(len(vector))
             search = self.prepare(text, embed, now, within, where, layers, moment, expired)
             if isinstance(rank, ServedRanker) and search.admitted:
@@ -432,7 +442,7 @@ class Engine:
                     signals=signals,
                 )
             )
-        self._views.save(share=0.1)
+        self._views.save_if_grown(within)
         return hits
 
     def prepare(
@@ -458,7 +468,7 @@ class Engine:
             as_of: Admits what was valid at this time, in place of what is valid now.
             expired: Whether to admit expired memories.
         """
-        with self._database.read():
+        with self._database.read(), self._views.lock(within):
             collection, fetch = self._views.get(within)
             now = None if expired else as_of or asked_at or self._now()
             mask = searching.admitted(collection, self.store, now, as_of, layers, where)

@@ -41,12 +41,14 @@ def admitted(
 
     def test(condition: Condition) -> np.ndarray:
         fields, name = collection.fields, condition.field
-        fields[name] = fields.pop(name) if name in fields else Field(collection.size)
-        if len(fields) > _FIELDS_KEPT:
-            del fields[next(iter(fields))]
-        return fields[name].mask(
+        field = fields.pop(name, None) or Field(collection.size)
+        holds = field.mask(
             condition, collection.size, lambda at: store.field_values(rows(collection, at), name)
         )
+        fields[name] = field  # An interrupt before this line loses it, rather than spoil it.
+        if len(fields) > _FIELDS_KEPT:
+            del fields[next(iter(fields))]
+        return holds
 
     if where is not None and collection.size:
         mask &= where.evaluate(test)

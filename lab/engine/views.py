@@ -1,59 +1,71 @@
 """Keeps an index for each selection of scopes in step with the store."""
 
-import hashlib
+import weakref
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, field
-from pathlib import Path
+from contextlib import AbstractContextManager, suppress
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from lab.engine.saved_views import SavedViews, View
 from lab.errors import StoreError
-from lab.index import snapshot
 from lab.index.collection import Collection
-from lab.records import Memory, Scope, Selection, Within
-from lab.store import scopes
+from lab.locks import thread_lock
+from lab.records import Memory, Selection
+from lab.store import scopes, states
 from lab.store.memories import Store
+from lab.store.scopes import Members, ScopeIds
+from lab.store.states import State
 
 SAVE_FROM = 2_000
 """An index is saved once this many of its memories are in no snapshot. Fewer rebuild quickly."""
+SHARE_FROM = 256
+"""Selections that have this many memories in common start from copies of one index of them."""
 _MOST_VIEWS = 2_000
-_MOST_ROWS = 1_500_000
-
-Key = tuple[Scope | Within, ...]
+_SPARE_ROWS, _ROWS_PER_STORED_ROW, _MOST_ROWS = 5_000, 3, 1_500_000
 
 
-@dataclass
-class _View:
-    collection: Collection
-    version: int = 0
-    erasures: dict[int, int] = field(default_factory=dict)
-    unsaved: int = 0
+class _Key(NamedTuple):
+    members: Members
+    writing: bool
+    """A write has indexes of its own, so that no search sees it early or has to wait for it."""
 
 
 class Views:
-    """Holds an index for each selection of scopes, so that no other text affects its scores."""
+    """Holds an index for each selection of scopes, so that no other text affects its scores.
+
+    Together they hold at most a few times the store's rows. The least recently used go first.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._views: dict[Key, _View] = {}
-        path = store.database.path
-        self._folder = path.with_name(f"{path.name}.index") if path else None
-        store.database.on_rollback = self._drop_uncommitted
+        self._views: dict[_Key, View] = {}
+        self._saved = SavedViews(store)
+        self._locks: weakref.WeakValueDictionary[_Key, Any] = weakref.WeakValueDictionary()
+        self._making_lock = thread_lock()
+
+    def _key(self, within: Selection) -> _Key:
+        return _Key(scopes.members(within), self._store.database.is_writing)
+
+    def lock(self, within: Selection) -> AbstractContextManager[Any]:
+        """Gives the lock that keeps other threads from changing the selection's index.
+
+        Take it inside a transaction, before the first query. No other thread can then have taken
+        the index past the state that this one sees.
+        """
+        return self._lock_of(self._key(within))
+
+    def _lock_of(self, key: _Key) -> AbstractContextManager[Any]:
+        with self._making_lock:
+            return self._locks.get(key) or self._locks.setdefault(key, thread_lock())
 
     def get(self, within: Selection) -> tuple[Collection, Callable[[np.ndarray], list[Memory]]]:
         """Gives the selection's index, and a function that reads the memories at its positions.
 
-        Both are valid only until the caller's transaction ends.
+        Both are valid only while the caller holds its transaction and the selection's `lock`.
         """
-        key, version = scopes.members(within), self._store.version
-        view = self._views.pop(key, None)  # Put back only once it is whole again.
-        if view is None:
-            self._make_room()
-        if view is None or view.version != version:
-            view = self._caught_up(key, view or self._load(key), version)
-        self._views[key] = view
-        row_at = view.collection["row"]
+        collection = self._current(self._key(within)).collection
+        row_at = collection["row"]
         read: dict[int, Memory] = {}
 
         def fetch(positions: np.ndarray) -> list[Memory]:
@@ -62,80 +74,116 @@ class Views:
                 read.update(zip(unread, self._store.by_row(unread), strict=True))
             return [read[row] for row in rows]
 
-        return view.collection, fetch
+        return collection, fetch
 
-    def _caught_up(self, key: Key, view: _View | None, version: int) -> _View:
-        with self._store.database.read() as db:
-            erasures = scopes.erasures(db, list(key))
-        if (
-            view is None
-            or view.version > version
-            or not view.erasures.items() <= erasures.items()
-            or not view.collection.size
-        ):
-            view = _View(Collection(self._store.database.get("dimensions") or 1))
-        for entries in self._store.changes(list(key), view.version):
-            view.collection.put(entries)
-            view.unsaved += len(entries)
-        view.version, view.erasures = version, erasures
+    def _current(self, key: _Key) -> View:
+        state = self._store.state
+        view = self._views.pop(key, None)  # It is put back only once it is whole again.
+        if view is None or view.state != state:
+            with self._store.database.read() as db:
+                erasures = scopes.erasures(db, key.members)
+            view = view and self._caught_up(view, key, state, erasures)
+            view = view or self._start(key, state, erasures)
+        self._views[key] = view
         return view
 
+    def _caught_up(
+        self, view: View, key: _Key, state: State, erasures: dict[int, int]
+    ) -> View | None:
+        """Gives the view with the later writes in it, or None if it must be built again."""
+        with self._store.database.read() as db:
+            if not (states.has_been(db, view.state) and view.erasures.items() <= erasures.items()):
+                return None
+        if not view.collection.size:
+            return None  # It does not know the size of the vectors yet.
+        view.unsaved += self._read_into(view.collection, key.members, view.state.version)
+        view.state, view.erasures = state, erasures
+        return None if view.collection.is_worn else view
+
+    def _start(self, key: _Key, state: State, erasures: dict[int, int]) -> View:
+        """Makes a view from its file, from a copy of the part that it shares, or from nothing."""
+        self._make_room()
+        if saved := self._saved.load(key.members):
+            if view := self._caught_up(saved, key, state, erasures):
+                return view
+            self._saved.remove(key.members)
+        unread = set(erasures)
+        if base_key := self._base(key, unread):
+            with self._lock_of(base_key):
+                base = self._current(base_key)
+                if base.erasures.keys() <= unread:
+                    unread -= base.erasures.keys()
+                    collection = base.collection.copy()
+        if len(unread) == len(erasures):
+            collection = Collection(self._store.database.get("dimensions") or 1)
+        return View(
+            collection, state, erasures, self._read_into(collection, (ScopeIds(unread),), 0)
+        )
+
+    def _read_into(self, collection: Collection, members: Members, since: int) -> int:
+        count = 0
+        for entries in self._store.changes(members, since):
+            collection.put(entries)
+            count += len(entries)
+        return count
+
+    def _base(self, key: _Key, scope_ids: set[int]) -> _Key | None:
+        """Finds scopes that another selection has too, and that hold most of this one's rows."""
+        bases: dict[ScopeIds, _Key] = {}
+        for other, view in self._views.copy().items():
+            if other.writing == key.writing and view.collection.size >= SHARE_FROM:
+                common = ScopeIds(view.erasures.keys() & scope_ids)
+                if len(common) == len(view.erasures):
+                    bases[common] = other
+                elif common and key.members != (common,):
+                    bases.setdefault(common, key._replace(members=(common,)))
+        if not bases:
+            return None
+        counts = {common: self._store.count((common,)) for common in bases}
+        largest = max(counts, key=counts.__getitem__)
+        is_enough = counts[largest] >= max(SHARE_FROM, self._store.count(key.members) / 2)
+        return bases[largest] if is_enough else None
+
     def _make_room(self) -> None:
-        rows = sum(view.collection.size for view in self._views.values())
-        while len(self._views) >= _MOST_VIEWS or (rows > _MOST_ROWS and len(self._views) > 1):
-            rows -= self._views.pop(next(iter(self._views))).collection.size
+        views = self._views.copy()
+        most = min(_SPARE_ROWS + _ROWS_PER_STORED_ROW * self._store.last_row, _MOST_ROWS)
+        count, rows = len(views), sum(view.collection.size for view in views.values())
+        for key, view in views.items():
+            if count < _MOST_VIEWS and (rows <= most or count == 1):
+                break
+            self._views.pop(key, None)
+            count, rows = count - 1, rows - view.collection.size
 
-    def _drop_uncommitted(self) -> None:
-        views, self._views = self._views, {}
-        with suppress(StoreError):
-            version = self._store.version
-            self._views = {key: view for key, view in views.items() if view.version <= version}
+    def save_if_grown(self, within: Selection) -> None:
+        """Saves the selection's index if it has grown by a tenth, and by `SAVE_FROM` memories."""
+        view = self._views.get(key := self._key(within))
+        if view and view.unsaved >= max(SAVE_FROM, view.collection.size / 10):
+            self._save(key)
 
-    def _path(self, key: Key) -> Path | None:
-        name = hashlib.sha256(repr(key).encode()).hexdigest()[:32]
-        return self._folder / f"{name}.arrays" if self._folder else None
+    def close(self) -> None:
+        """Saves each index that has `SAVE_FROM` unsaved memories, and lets go of all."""
+        for key, view in self._views.copy().items():
+            if view.unsaved >= SAVE_FROM:
+                self._save(key)
+        self._views.clear()
 
-    def _load(self, key: Key) -> _View | None:
-        path = self._path(key)
-        if not (path and (loaded := snapshot.load(path))):
-            return None
-        collection, header = loaded
-        # A store restored from a backup can reach the same version by other writes.
-        if header["mark"] != self._store.mark(header["last_row"]):
-            return None
-        return _View(collection, header["version"], dict(header["erasures"]))
-
-    def save(self, share: float = 0.0) -> None:
-        """Saves each index of which `SAVE_FROM` memories, and this `share`, are unsaved."""
-
-        def due(view: _View) -> bool:
-            return view.unsaved >= max(SAVE_FROM, share * view.collection.size)
-
-        if not self._folder or not any(map(due, list(self._views.values()))):
+    def _save(self, key: _Key) -> None:
+        database = self._store.database
+        if not database.path or database.in_transaction:
             return
         # The write lock keeps an erasure from passing between the check and the file. A snapshot
         # only saves time, so a busy store or a full disk is no reason to fail the caller.
-        with suppress(OSError, StoreError), self._store.database.write_if_free():
-            for draft in self._folder.glob(".*.part"):
-                draft.unlink()
-            for key in [key for key, view in self._views.items() if due(view)]:
-                collection, _ = self.get(list(key))
-                view, path = self._views[key], self._path(key)
-                view.unsaved = 0
-                if path and collection.size:
-                    last = int(collection["row"][-1])
-                    header = {"version": view.version, "erasures": list(view.erasures.items())}
-                    header |= {"last_row": last, "mark": self._store.mark(last)}
-                    snapshot.save(path, collection, header)
+        with suppress(OSError, StoreError), database.write_if_free(), self._lock_of(key):
+            if view := self._views.pop(key, None):
+                with database.read() as db:
+                    erasures = scopes.erasures(db, key.members)
+                if view := self._caught_up(view, key, self._store.state, erasures):
+                    view.unsaved, self._views[key] = 0, view
+                    self._saved.save(key.members, view)
 
     def forget(self, scope_ids: set[int]) -> None:
         """Removes every index, in memory or on disk, that has read any of these scopes."""
-        for key in [k for k, view in self._views.items() if scope_ids & view.erasures.keys()]:
-            del self._views[key]
-        for path in self._folder.glob("*") if self._folder else ():
-            header = snapshot.read_header(path)
-            if header is None or scope_ids & dict(header["erasures"]).keys():
-                path.unlink(missing_ok=True)
-
-    def clear(self) -> None:
-        self._views.clear()
+        for key, view in self._views.copy().items():
+            if scope_ids & view.erasures.keys():
+                self._views.pop(key, None)
+        self._saved.forget(scope_ids)

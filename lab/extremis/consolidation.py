@@ -1,14 +1,14 @@
 """Consolidates the log's new entries, as the Extremis API configures and reports it."""
 
-import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from lab import records
 from lab.clock import Clock, system_clock
-from lab.engine.backend import Backend
 from lab.engine.consolidating import BackgroundConsolidation, consolidate_into
 from lab.extremis.config import Config
 from lab.extremis.embedder import to_encoder
@@ -19,6 +19,7 @@ from lab.extremis.storage.log import FileLogStore, read_folder
 from lab.extremis.types import ConsolidationResult, LogEntry
 from lab.facts.function_judge import as_judge
 from lab.facts.llm_judge import LLMJudge
+from lab.locks import file_lock, thread_lock
 
 _RIVAL_SIMILARITY = 0.8
 
@@ -41,7 +42,7 @@ class LLMConsolidator:
         self._encoder = to_encoder(embedder, config)
         self._judge = judge
         self._clock = clock
-        self._one_pass = threading.Lock()
+        self._one_pass = thread_lock()
 
     def run_pass(
         self, log: LogStore, local: MemoryStore, consolidated: MemoryStore | None = None
@@ -51,39 +52,65 @@ class LLMConsolidator:
         If a batch fails, the error is raised and the checkpoint stays before that batch.
         """
         started, llm = time.perf_counter(), self._config.language_model()
-        source, target = (
-            backend_of(store, self._encoder, self._config.namespace, self._clock)
-            for store in (local, local if consolidated is None else consolidated)
-        )
+        store = local if consolidated is None else consolidated
+        target = backend_of(store, self._encoder, self._config.namespace, self._clock)
         judge = as_judge(self._judge or (llm and LLMJudge(llm, _RIVAL_SIMILARITY)))
-        created = superseded = 0
-        with self._one_pass:
-            with source.transaction():
-                pending = _pending(log)
-                entries = [self._as_memory(entry, source) for entry, _ in pending]
-            for batch in consolidate_into(target, source, entries, llm, judge, _labelled):
-                created, superseded = created + batch.created, superseded + batch.superseded
-                if checkpoint := pending[batch.done - 1][1]:
-                    log.set_checkpoint(checkpoint)
+        claim = partial(_unless_forgotten, log)
+        created = superseded = read = 0
+        with self._one_pass, _one_process(log):
+            while True:
+                pending = list(_pending(log))
+                entries, done = [self._as_memory(entry) for entry, _ in pending], 0
+                with suppress(_ForgottenError):
+                    for batch in consolidate_into(target, entries, llm, judge, _labelled, claim):
+                        created, superseded = created + batch.created, superseded + batch.superseded
+                        read, done = read + batch.done - done, batch.done
+                        if checkpoint := pending[done - 1][1]:
+                            log.set_checkpoint(checkpoint)
+                    break
         return ConsolidationResult(
             memories_created=created,
             memories_superseded=superseded,
             log_checkpoint=log.get_checkpoint() or "",
             duration_seconds=time.perf_counter() - started,
-            notes=f"{len(entries)} entries read by {llm.config.model if llm else 'local rules'}",
+            notes=f"{read} entries read by {llm.config.model if llm else 'local rules'}",
         )
 
-    def _as_memory(self, entry: LogEntry, source: Backend) -> records.Memory:
-        stored = source.get_many(episode_ids(entry, self._config.chunk_size))
-        return replace(
-            entry_record(entry, self._config.namespace), parents=tuple(m.id for m in stored)
-        )
+    def _as_memory(self, entry: LogEntry) -> records.Memory:
+        """Cites the entry's episodes, even those that `remember` is only about to store."""
+        parents = episode_ids(entry, self._config.chunk_size)
+        return replace(entry_record(entry, self._config.namespace), parents=parents)
 
 
-def _pending(log: LogStore) -> Sequence[tuple[LogEntry, str | None]]:
+class _ForgottenError(Exception):
+    """An entry left the log while it was being read, so the rest of the log is read again."""
+
+
+def _unless_forgotten(log: LogStore, facts: list[records.Memory]) -> list[records.Memory]:
+    """Refuses facts whose entries are gone from the log, as they would bring that text back.
+
+    `forget` erases from the log first. So it either stops these facts here, or finds them stored.
+    """
+    cited = {source for fact in facts for source in fact.sources}
+    entries = iter(_pending(log))
+    while cited:
+        if (found := next(entries, None)) is None:
+            raise _ForgottenError
+        cited.discard(str(found[0].id))
+    return facts
+
+
+def _one_process(log: LogStore) -> AbstractContextManager[None]:
+    """Keeps two processes from reading past the same checkpoint."""
+    if isinstance(log, FileLogStore):
+        return file_lock(log.folder / ".consolidating")
+    return nullcontext()
+
+
+def _pending(log: LogStore) -> Iterable[tuple[LogEntry, str | None]]:
     """The entries past the checkpoint, each with the checkpoint after it where that is known."""
     if isinstance(log, FileLogStore):
-        return list(read_folder(log.folder, log.get_checkpoint()))
+        return read_folder(log.folder, log.get_checkpoint())
     end = log.current_checkpoint()  # Taken first: an entry may be read twice, but never missed.
     entries = log.read_since(log.get_checkpoint())
     return [(entry, end if entry is entries[-1] else None) for entry in entries]

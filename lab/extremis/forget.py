@@ -39,8 +39,9 @@ def forget(
         return len(engine.erase(within))
     if ids is None:
         where = parse_filter({"conversation_id": {"eq": conversation_id}})
-        found = engine.select(within, where=where, expired=True, retired=True)
         erase_entries(picked)
+        with engine.transaction():  # It waits for facts that are being written from those entries.
+            found = engine.select(within, where=where, expired=True, retired=True)
     else:
         found = [
             memory

@@ -1,12 +1,13 @@
 """Everything that ranking reads about a selection of memories, as arrays by position."""
 
 import json
+from bisect import insort
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from lab.index import traits
+from lab.index import episodes, traits
 from lab.index.columns import Columns
 from lab.index.fields import Field
 from lab.index.keywords import KeywordIndex, Postings
@@ -15,8 +16,8 @@ from lab.records import Entry
 from lab.text.speakers import author
 from lab.text.words import terms, words
 
-PAUSE_SECONDS = 2 * 3600
-"""A longer silence starts a new episode, also within one session."""
+_LEAST_WEAR = 512
+_MOST_UNREAD = 1_000
 
 _COLUMNS: dict[str, Any] = {
     "row": np.int64,
@@ -30,6 +31,8 @@ _COLUMNS: dict[str, Any] = {
     "expires_at": np.float64,
     "utility": np.float32,
     "length": np.float32,
+    "thread": np.int32,
+    "in_place_of": np.int64,  # The row that it was rewritten from, or 0
     "before": np.int32,  # The neighbour's position, or -1
     "after": np.int32,
     "episode": np.int32,
@@ -45,8 +48,11 @@ _PLAIN = (
     "texts",
     "total_length",
     "latest",
-    "_ends",
+    "_thread_codes",
+    "_removed_texts",
 )
+_LAYOUT = ("text_id", "thread", "time")
+"""When one of these changes for a known memory, the links and the speakers are worked out anew."""
 
 
 def _local_time(entry: Entry) -> float | None:
@@ -57,8 +63,7 @@ class Collection:
     """The index of some memories: their columns, keywords and vectors.
 
     A memory is known by its position, and positions follow the order of writing. A deleted memory
-    leaves an empty position. `collection["time"]` gives a column. An episode is a run of memories
-    in one session with no long pause.
+    leaves an empty position. `collection["time"]` gives a column.
     """
 
     def __init__(self, dimensions: int) -> None:
@@ -75,7 +80,9 @@ class Collection:
         self.texts = 0
         self.total_length = 0.0
         self.latest: float | None = None
-        self._ends: dict[str, int] = {}
+        self._thread_codes: dict[str, int] = {}
+        self._threads = Columns({"end": np.zeros(0, np.int64)})  # One past its last position
+        self._removed_texts = 0
 
     @property
     def size(self) -> int:
@@ -90,77 +97,103 @@ class Collection:
         """The mean number of terms in a memory."""
         return self.total_length / max(self.texts, 1) or 1
 
+    @property
+    def is_worn(self) -> bool:
+        """Whether it carries more remains of deleted and edited texts than it has texts."""
+        return self._removed_texts > max(self.texts, _LEAST_WEAR)
+
     def put(self, entries: Sequence[Entry]) -> None:
-        """Indexes new and changed memories. The entries must be sorted by row."""
+        """Indexes new, changed and deleted memories. The entries must be sorted by row.
+
+        Afterwards it ranks as a collection would that was given only the memories that remain.
+        """
         known = self.size
-        positions = self["row"].searchsorted([entry.row for entry in entries])
-        new = int(np.count_nonzero(positions == known))
-        positions[len(entries) - new :] += np.arange(new)
-        self.columns.grow_to(known + new)
+        positions, entries = self._positions(entries)
+        if not entries:
+            return
+        old = positions[positions < known]
+        layout = [self[name][old] for name in _LAYOUT]
+        self._index_texts(positions, entries)
         self._set_columns(positions, entries)
-        self._link(known, entries[len(entries) - new :])
-        text_ids = np.array([0 if entry.text is None else entry.text_id for entry in entries])
-        changed, is_new = text_ids != self["text_id"][positions], positions >= known
-        if (replaced := positions[changed & ~is_new]).size:
-            self.keywords.remove(replaced)
-        if (to_index := (changed | is_new).nonzero()[0]).size:
-            self._index_texts(positions[to_index], [entries[i] for i in to_index.tolist()])
-        self.texts += int(np.count_nonzero(text_ids) - np.count_nonzero(self["text_id"][positions]))
-        self["text_id"][positions] = text_ids
-        for field in self.fields.values():
+        for name, field in list(self.fields.items()):
             field.unread.append(positions)
+            if len(field.unread) > _MOST_UNREAD:
+                del self.fields[name]
+        is_appended = len(old) == 0 or all(
+            np.array_equal(before, self[name][old], equal_nan=True)
+            for name, before in zip(_LAYOUT, layout, strict=True)
+        )
+        if 0 < known < self.size and self["row"][known] < self["row"][known - 1]:
+            self._sort()
+            is_appended = False
+        if not is_appended:
+            self._drop_absent_speakers()
+            self.latest = None
+        start = known if is_appended else 0
+        if not np.isnan(latest := np.fmax.reduce(self["time"][start:], initial=np.nan)):
+            self.latest = float(latest if self.latest is None else max(latest, self.latest))
+        self.episodes = episodes.link(self.columns, self._threads, self.episodes, start)
+
+    def _positions(self, entries: Sequence[Entry]) -> tuple[np.ndarray, Sequence[Entry]]:
+        """Finds or appends a position for each entry, except a deleted one that has none."""
+        known, rows = self.size, np.array([entry.row for entry in entries])
+        positions = self["row"].searchsorted(rows)
+        is_new = positions == known
+        is_new[~is_new] = self["row"][positions[~is_new]] != rows[~is_new]
+        kept = (~is_new | [entry.text is not None for entry in entries]).nonzero()[0]
+        positions, is_new = positions[kept], is_new[kept]
+        self.columns.grow_to(known + int(np.count_nonzero(is_new)))
+        positions[is_new] = np.arange(known, self.size)
+        return positions, [entries[i] for i in kept.tolist()]
 
     def _set_columns(self, positions: np.ndarray, entries: Sequence[Entry]) -> None:
         def ends(entry: Entry, end: float | None) -> float:
             return -np.inf if entry.text is None else np.inf if end is None else end
 
-        layers = self.layers
+        layers, threads = self.layers, self._thread_codes
         self["row"][positions] = [entry.row for entry in entries]
+        self["in_place_of"][positions] = [entry.in_place_of or 0 for entry in entries]
         self["layer"][positions] = [layers.setdefault(e.layer, len(layers)) for e in entries]
-        self["time"][positions] = [np.nan if e.time is None else e.time for e in entries]
+        self["thread"][positions] = [
+            threads.setdefault(f"{e.scope} {e.layer} {e.session}", len(threads)) for e in entries
+        ]
+        self._threads.grow_to(len(threads))
+        self["time"][positions] = [
+            np.nan if e.time is None or e.text is None else e.time for e in entries
+        ]
         self["local_time"][positions] = self["time"][positions] + [e.utc_offset for e in entries]
         self["valid_until"][positions] = [ends(e, e.valid_until) for e in entries]
         self["expires_at"][positions] = [ends(e, e.expires_at) for e in entries]
         self["utility"][positions] = [min(max(e.utility, -1e30), 1e30) for e in entries]
-        times = [time for time in (self.latest, *(e.time for e in entries)) if time is not None]
-        self.latest = max(times, default=None)
 
-    def _link(self, start: int, entries: Sequence[Entry]) -> None:
-        """Chains each new memory to the last one of its scope, session and layer.
+    def _sort(self) -> None:
+        """Puts the positions back into the order of writing, after older rows were appended."""
+        order = self["row"].argsort()
+        self.columns = self.columns.reordered(order)
+        self.vectors.reorder(order)
+        self.keywords.renumber(order.argsort())
+        self.fields = {}
 
-        One that was rewritten from another takes that one's place in the chain.
-        """
-        before, after, episode, place, time = map(
-            self.__getitem__, ("before", "after", "episode", "place", "time")
-        )
-        episodes = self.episodes.size
-        for position, entry in enumerate(entries, start):
-            thread = f"{entry.scope} {entry.layer} {entry.session}"
-            last = self._ends.get(thread, -1)
-            if entry.in_place_of and (old := self._position(entry.in_place_of)) is not None:
-                for column in (before, after, episode, place):
-                    column[position] = column[old]
-                for links, neighbour in ((after, before[old]), (before, after[old])):
-                    if neighbour >= 0:
-                        links[neighbour] = position
-                if last == old:
-                    self._ends[thread] = position
-                continue
-            self._ends[thread], after[position] = position, -1
-            if last < 0 or abs(time[position] - time[last]) > PAUSE_SECONDS:
-                before[position], episode[position] = -1, episodes
-                episodes += 1
-            else:
-                before[position], after[last] = last, position
-                episode[position], place[position] = episode[last], place[last] + 1
-        self.episodes.grow_to(episodes)
-        np.add.at(self.episodes["size"], episode[start:], 1)
-
-    def _position(self, row: int) -> int | None:
-        position = int(self["row"].searchsorted(row))
-        return position if self["row"][position] == row else None
+    def _drop_absent_speakers(self) -> None:
+        codes = np.bincount(np.concatenate([[0], self["speaker"], self["author"]])).nonzero()[0]
+        if len(codes) < len(self._speakers):
+            self._speakers, self.name_words = {}, {}
+            for code in codes.tolist():
+                self._add_speaker(code)
 
     def _index_texts(self, positions: np.ndarray, entries: Sequence[Entry]) -> None:
+        """Takes out the texts that were edited or deleted, and reads those that are new."""
+        old = self["text_id"][positions]
+        new = np.array([0 if entry.text is None else entry.text_id for entry in entries])
+        if (removed := positions[(old != new) & (old != 0)]).size:
+            self.keywords.remove(removed)
+            self._removed_texts += len(removed)
+        if (changed := (old != new).nonzero()[0]).size:
+            self._read_texts(positions[changed], [entries[i] for i in changed.tolist()])
+        self.texts += int(np.count_nonzero(new) - np.count_nonzero(old))
+        self["text_id"][positions] = new
+
+    def _read_texts(self, positions: np.ndarray, entries: Sequence[Entry]) -> None:
         analyses = [
             traits.read(e.text or "", e.speaker if e.text else "", e.role, _local_time(e))
             for e in entries
@@ -177,7 +210,6 @@ class Collection:
         names = {speaker: terms(speaker) for speaker in {r.speaker for r in analyses}}
         texts = [r.terms + names[r.speaker] for r in analyses]
         growth = [len(text) for text in texts] - self["length"][positions]
-        np.add.at(self.episodes["length"], self["episode"][positions], growth)
         self.total_length += float(growth.sum())
         self["length"][positions] += growth
         self.keywords.add(positions, texts)
@@ -187,11 +219,18 @@ class Collection:
 
     def _speaker_code(self, speaker: str) -> int:
         if speaker not in self._speakers:
-            self._speakers[speaker] = len(self.speaker_names)
             self.speaker_names.append(speaker)
-            for word in set(words(speaker)):
-                self.name_words.setdefault(word, []).append(self._speakers[speaker])
+            self._add_speaker(len(self.speaker_names) - 1)
         return self._speakers[speaker]
+
+    def _add_speaker(self, code: int) -> None:
+        self._speakers[self.speaker_names[code]] = code
+        for word in set(words(self.speaker_names[code])):
+            insort(self.name_words.setdefault(word, []), code, key=self.speaker_names.__getitem__)
+
+    def copy(self) -> "Collection":
+        """Gives an equal collection that shares no array with this one."""
+        return self.restore({name: array.copy() for name, array in self.arrays().items()})
 
     def arrays(self) -> dict[str, np.ndarray]:
         """Gives the whole state as named arrays, from which `restore` makes an equal collection."""
@@ -200,6 +239,7 @@ class Collection:
         groups = {
             "columns": self.columns.views,
             "episodes": self.episodes.views,
+            "threads": self._threads.views,
             "postings": self.keywords.packed()._asdict(),
             "vectors": self.vectors.arrays(),
             "json": {"plain": np.frombuffer(json.dumps(plain).encode(), np.uint8)},
@@ -216,6 +256,7 @@ class Collection:
         plain = json.loads(arrays["json.plain"].tobytes())
         self = cls(len(arrays["vectors.sum"]))
         self.columns, self.episodes = Columns(group("columns.")), Columns(group("episodes."))
+        self._threads = Columns(group("threads."))
         self.keywords = KeywordIndex(plain["vocabulary"], Postings(**group("postings.")))
         self.vectors.restore(group("vectors."))
         vars(self).update({name: plain[name] for name in _PLAIN})

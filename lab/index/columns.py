@@ -30,6 +30,10 @@ class Columns:
                 self.views[name][: self.size] = view
         self.size = size
 
+    def reordered(self, order: np.ndarray) -> "Columns":
+        """Gives new columns that hold the rows at the positions in `order`."""
+        return Columns({name: view.take(order, axis=0) for name, view in self.views.items()})
+
 
 def top_k(scores: np.ndarray, k: int) -> np.ndarray:
     """Gives the places of the k highest scores, highest first. Ties go to the earlier place."""

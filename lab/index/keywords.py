@@ -71,6 +71,11 @@ class KeywordIndex:
         for segment in self._segments:
             segment.counts[np.isin(segment.positions, positions)] = 0
 
+    def renumber(self, positions: np.ndarray) -> None:
+        """Moves the text at each position `p` to `positions[p]`."""
+        for segment in self._segments:
+            segment.positions[:] = positions[segment.positions]
+
     def find(self, terms: Sequence[str]) -> Postings:
         """Gives the postings of these terms. In them, a term is its place in this list."""
         return self._find(self._numbers(terms))

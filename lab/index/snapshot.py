@@ -17,7 +17,7 @@ from lab.files import replacing
 from lab.index.collection import Collection
 from lab.index.columns import with_room
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 """Raise it with any change to what is indexed, or how. Files of another version are rebuilt."""
 
 _DAMAGED = (OSError, ValueError, TypeError, IndexError, SyntaxError, TokenError, MemoryError)

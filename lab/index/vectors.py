@@ -1,5 +1,7 @@
 """Nearest vectors by inner product, on FAISS: exact while few, by compressed codes when many."""
 
+import os
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -22,6 +24,16 @@ def _to_int16(unit_vectors: np.ndarray) -> np.ndarray:
 
 def _shortlist(k: int) -> int:
     return 3 * k + 100
+
+
+def _use_one_thread() -> None:
+    """A forked child has none of its parent's OpenMP threads, and would wait for them forever."""
+    if faiss := sys.modules.get("faiss"):
+        faiss.omp_set_num_threads(1)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_use_one_thread)
 
 
 class VectorIndex:
@@ -50,16 +62,23 @@ class VectorIndex:
         return rows if self._codes is None else np.multiply(rows, 1 / _SCALE, dtype=np.float32)
 
     def put(self, positions: np.ndarray, vectors: np.ndarray) -> None:
-        """Overwrites or appends the vectors at these positions, which must ascend."""
+        """Overwrites or appends the vectors at these positions."""
         old = positions[positions < self._rows.size]
         if len(old):
             self._sum -= self.get(old).sum(axis=0, dtype=np.float64)
             if self._codes is not None:
                 self._rewritten = np.union1d(self._rewritten, old)
-        self._rows.grow_to(max(self._rows.size, int(positions[-1]) + 1))
+        self._rows.grow_to(max(self._rows.size, int(positions.max()) + 1))
         self._rows["vector"][positions] = vectors if self._codes is None else _to_int16(vectors)
         self._sum += vectors.sum(axis=0, dtype=np.float64)
         if self._rows.size > EXACT_UP_TO:
+            self._encode()
+
+    def reorder(self, order: np.ndarray) -> None:
+        """Makes the vector at `order[p]` the one at position `p`."""
+        self._rows = self._rows.reordered(order)
+        if self._codes is not None:
+            self._rewritten = np.arange(len(order))
             self._encode()
 
     def _encode(self) -> None:

@@ -1,16 +1,17 @@
 """The FAISS index and JSON docstore that mem0 keeps on disk, derived here from SQLite."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-
-from filelock import FileLock, Timeout
+import math
+from collections.abc import Generator
+from contextlib import suppress
 
 from lab.engine import Engine
 from lab.errors import StoreError
 from lab.files import replacing
+from lab.locks import file_lock, interrupt_safe
 from lab.mem0.backends import Location
 from lab.mem0.results import payload
+from lab.store.states import State
 
 FORMAT = 1
 _SMALL = 200
@@ -34,14 +35,14 @@ class Mirror:
         self._engine, self._location = engine, location
         self._files = [location.file("faiss"), location.file("json")]
         self._stamp = location.folder / f".{location.collection}.stamp"
-        self._lock = FileLock(location.folder / f".{location.collection}.lock", thread_local=True)
-        self._opened_at = engine.version
+        self._lock = location.folder / f".{location.collection}.lock"
+        self._opened_at = engine.store.state
         self._rows = self._added = 0
 
-    def sync(self, wait: float = -1) -> None:
-        with self._lock.acquire(timeout=wait):
+    def sync(self, wait: float = math.inf) -> None:
+        with file_lock(self._lock, wait):
             with suppress(OSError):
-                if self._stamp.read_bytes() == self._state(self._engine.version):
+                if self._stamp.read_bytes() == self._stamp_for(self._engine.store.state):
                     return
             self._write()
 
@@ -53,14 +54,14 @@ class Mirror:
 
     def sync_if_written(self) -> None:
         """For a store that was never closed. Its folder may be gone, or another sync under way."""
-        with suppress(StoreError, OSError, Timeout):
-            if self._location.file("sqlite").exists() and self._engine.version != self._opened_at:
+        with suppress(StoreError, OSError):
+            if self._engine.store.state != self._opened_at:
                 self.sync(wait=0)
 
-    @contextmanager
-    def removed(self) -> Iterator[None]:
+    @interrupt_safe
+    def removed(self) -> Generator[None, None, None]:
         """For an erasure: the files go first, and no process writes them until it is done."""
-        with self._lock:
+        with file_lock(self._lock):
             self._remove_drafts()
             for path in self._files:
                 path.unlink(missing_ok=True)
@@ -73,15 +74,15 @@ class Mirror:
             for draft in path.parent.glob(f".{path.name}.*.part"):
                 draft.unlink()
 
-    def _state(self, version: int) -> bytes:
+    def _stamp_for(self, state: State) -> bytes:
         files = [(stat.st_size, stat.st_mtime_ns) for stat in (p.stat() for p in self._files)]
-        return json.dumps([FORMAT, version, self._location.euclidean, files]).encode()
+        return json.dumps([FORMAT, state, self._location.euclidean, files]).encode()
 
     def _write(self) -> None:
         import faiss
 
         with self._engine.store.database.read():
-            version, memories = self._engine.version, self._engine.select(expired=True)
+            state, memories = self._engine.store.state, self._engine.select(expired=True)
             vectors = self._engine.vectors([memory.id for memory in memories])
         kind = faiss.IndexFlatL2 if self._location.euclidean else faiss.IndexFlatIP
         index = kind(vectors.shape[1] or 1)
@@ -96,5 +97,5 @@ class Mirror:
         with replacing(self._files[0]) as index_draft, replacing(self._files[1]) as json_draft:
             faiss.serialize_index(index).tofile(index_draft)
             json_draft.write_text(json.dumps(docstore, ensure_ascii=False), encoding="utf-8")
-        self._stamp.write_bytes(self._state(version))
+        self._stamp.write_bytes(self._stamp_for(state))
         self._rows, self._added = len(memories), 0

@@ -1,14 +1,14 @@
 """Erases memories, which is the only way in which their text leaves the store's files."""
 
 import json
+import secrets
 import sqlite3
 from collections.abc import Sequence
 
 from lab.records import Memory, Selection
-from lab.store import blobs, rows, scopes
+from lab.store import blobs, rows, scopes, states
 from lab.store.blobs import IN_LIST
 from lab.store.database import Database
-from lab.store.memories import next_version
 
 _SMALL_FILE = 8 << 20
 
@@ -20,7 +20,7 @@ def erase(
 
     It gives the erased memories, and the ids of the scopes that were affected.
     """
-    query, parameters = scopes.matching(within)
+    query, parameters = scopes.matching(db, within)
     whole = [] if ids is not None else [scope for (scope,) in db.execute(query, parameters)]
     seeds = f"scope IN ({query})" if ids is None else f"+scope IN ({query}) AND id {IN_LIST}"
     doomed = db.execute(
@@ -55,17 +55,29 @@ def erase(
     db.execute(bump, [json.dumps(sorted(touched))])
     db.execute(f"DELETE FROM scopes WHERE id {IN_LIST}", targets[:1])
     db.execute(f"DELETE FROM readers WHERE scope {IN_LIST}", targets[:1])
-    next_version(db)
+    states.advance(db)
+    note_unscrubbed(db)
     return erased, touched
 
 
+def note_unscrubbed(db: sqlite3.Connection) -> None:
+    """Notes that old pages hold erased text, so that a crash cannot make the store forget it."""
+    db.execute("INSERT OR REPLACE INTO meta VALUES ('unscrubbed', ?)", [secrets.randbits(63)])
+
+
+def finish_scrubbing(database: Database) -> None:
+    """Does the scrubbing of an erasure that was interrupted, if there is one."""
+    if database.get("unscrubbed") is not None:
+        scrub(database)
+
+
 def scrub(database: Database) -> None:
-    """Empties the write-ahead log, and rewrites the file if it is small or a quarter of it is
-    zeros.
-    """
-    size = database.size()
+    """Empties the write-ahead log, and rewrites a file that is small or a quarter zeros."""
+    size, due = database.size(), database.get("unscrubbed")
     rewrite = size < _SMALL_FILE or (database.get("blanked") or 0) > size / 4
     if rewrite:
         with database.write() as db:
             blobs.drop_blanks(db)
     database.scrub(rewrite)
+    with database.write() as db:
+        db.execute("DELETE FROM meta WHERE key = 'unscrubbed' AND value = ?", [due])

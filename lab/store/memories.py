@@ -13,10 +13,12 @@ import numpy as np
 from lab.errors import InputError
 from lab.filters import Filter, field_value, is_record_field
 from lab.records import TRANSCRIPT, Entry, Event, Memory, Scope, Selection
-from lab.store import blobs, rows, scopes
+from lab.store import blobs, rows, scopes, states
 from lab.store.blobs import IN_LIST
 from lab.store.database import Database
 from lab.store.rows import micros
+from lab.store.scopes import Members
+from lab.store.states import State
 
 _INSERT = (
     f"INSERT INTO memories (id, scope, version, text, metadata, vector, in_place_of, "
@@ -31,11 +33,6 @@ _RECORD = (
     "FROM history WHERE row = ?1"
 )
 _BATCH = 16_384
-
-
-def next_version(db: sqlite3.Connection) -> int:
-    db.execute("UPDATE meta SET value = value + 1 WHERE key = 'version'")
-    return int(db.execute("SELECT value FROM meta WHERE key = 'version'").fetchone()[0])
 
 
 def _packed(vector: np.ndarray) -> bytes:
@@ -66,21 +63,27 @@ class Store:
         self.database = database
 
     @property
-    def version(self) -> int:
-        """A counter that rises with each change to the memories."""
-        return int(self.database.get("version"))
-
-    def mark(self, row: int) -> str:
-        """Gives a text that tells this store's row from the same row of any other store."""
+    def state(self) -> State:
+        """The store's present state, which each change to the memories replaces."""
         with self.database.read() as db:
-            found = db.execute(
-                "SELECT id, created_at FROM memories WHERE row = ?", [row]
-            ).fetchone()
-        return f"{self.database.get('id')} {found}"
+            return states.current(db)
+
+    @property
+    def last_row(self) -> int:
+        """The highest row number, which is at least the number of memories."""
+        with self.database.read() as db:
+            return int(db.execute("SELECT coalesce(max(row), 0) FROM memories").fetchone()[0])
+
+    def count(self, within: Members) -> int:
+        """Counts the rows of some scopes, including retired and deleted ones."""
+        with self.database.read() as db:
+            query, parameters = scopes.matching(db, within)
+            counting = f"SELECT count(*) FROM memories WHERE scope IN ({query})"
+            return int(db.execute(counting, parameters).fetchone()[0])
 
     def insert(self, memories: Sequence[Memory], vectors: np.ndarray, reason: str = "") -> None:
         with self.database.write() as db:
-            version, scope_id = next_version(db), cache(partial(scopes.scope_id, db))
+            version, scope_id = states.advance(db), cache(partial(scopes.scope_id, db))
             for memory, vector in zip(memories, vectors, strict=True):
                 parts = [
                     blobs.append(db, "texts", memory.text),
@@ -107,7 +110,7 @@ class Store:
                 parts[2] = blobs.append(db, "vectors", _packed(vector))
             if (metadata := rows.metadata_text(new)) != rows.metadata_text(old):
                 parts[1] = blobs.append(db, "texts", metadata)
-            db.execute(_UPDATE, [next_version(db), *parts, *rows.plain_values(new), row])
+            db.execute(_UPDATE, [states.advance(db), *parts, *rows.plain_values(new), row])
             self._record(db, row, new, event, old_text, parts, reason)
 
     @staticmethod
@@ -130,20 +133,20 @@ class Store:
             query = "SELECT row, text FROM memories WHERE id = ?"
             row, text = db.execute(query, [memory_id]).fetchone()
             update = "UPDATE memories SET deleted = 1, version = ? WHERE row = ?"
-            db.execute(update, [next_version(db), row])
+            db.execute(update, [states.advance(db), row])
             db.execute(_RECORD, [row, "DELETE", text, None, None, None, None, micros(at)])
 
     def reinforce(self, ids: Sequence[str], delta: float, within: Selection) -> None:
-        query, parameters = scopes.matching(within)
         with self.database.write() as db:
+            query, parameters = scopes.matching(db, within)
             db.execute(
                 "UPDATE memories SET utility = utility + ?, version = ? "
                 f"WHERE id {IN_LIST} AND +scope IN ({query})",
-                [delta, next_version(db), json.dumps(ids), *parameters],
+                [delta, states.advance(db), json.dumps(ids), *parameters],
             )
 
     def touch(self, ids: Sequence[str], at: datetime) -> None:
-        with self.database.write_if_free() as db:
+        with self.database.write() as db:
             db.execute(
                 "UPDATE memories SET access_count = access_count + 1, accessed_at = ? "
                 f"WHERE id {IN_LIST}",
@@ -175,8 +178,8 @@ class Store:
         return next(iter(self._written(scope, test, "row DESC LIMIT 1", layer)), None)
 
     def _written(self, scope: Scope, test: str, order: str, *values: str) -> list[Written]:
-        query, parameters = scopes.matching(scope)
         with self.database.read() as db:
+            query, parameters = scopes.matching(db, scope)
             found = db.execute(
                 f"SELECT row, id, digest, time FROM memories WHERE scope = ({query}) AND {test} "
                 f"ORDER BY {order}",
@@ -227,8 +230,8 @@ class Store:
         limit: int | None = None,
         newest_first: bool = False,
     ) -> list[Memory]:
-        query, parameters = scopes.matching(within)
-        tests = [f"m.scope IN ({query})", *["NOT deleted"] * (not deleted)]
+        tests = ["1" if deleted else "NOT deleted"]
+        parameters: list[Any] = []
         if layers is not None:
             tests.append(f"layer {IN_LIST}")
             parameters.append(json.dumps(list(layers)))
@@ -245,25 +248,30 @@ class Store:
         if unexpired_at is not None:
             tests.append("coalesce(expires_at > ?, 1)")
             parameters.append(micros(unexpired_at))
-        picked = f"SELECT row FROM memories m WHERE {' AND '.join(tests)} ORDER BY row"
-        picked += " DESC" * newest_first + " LIMIT ?"
-        parameters.append(-1 if where or limit is None else limit)
         with self.database.read() as db:
-            cursor = db.execute(picked, parameters)
+            query, of_scopes = scopes.matching(db, within)
+            cursor = db.execute(
+                f"SELECT row FROM memories WHERE scope IN ({query}) AND {' AND '.join(tests)} "
+                f"ORDER BY row {'DESC' * newest_first} LIMIT ?",
+                [*of_scopes, *parameters, -1 if where or limit is None else limit],
+            )
             batches = iter(lambda: [row for (row,) in cursor.fetchmany(512)], [])
             memories = (memory for batch in batches for memory in self.by_row(batch, deleted))
             found = list(islice(filter(where.matches, memories) if where else memories, limit))
             cursor.close()
             return found
 
-    def changes(self, within: Selection, since: int) -> Iterator[list[Entry]]:
-        """Yields the rows written after version `since`, in batches. Call it in a transaction."""
-        query, parameters = scopes.matching(within)
-        changed = f"SELECT row FROM memories WHERE scope IN ({query}) AND version > ?"
+    def changes(self, within: Members, since: int) -> Iterator[list[Entry]]:
+        """Yields the rows written after version `since`, in batches. Call it in a transaction.
+
+        A row that no search may find has no text. With a `since` of 0, it is left out.
+        """
         with self.database.read() as db:
+            query, parameters = scopes.matching(db, within)
+            changed = f"SELECT row FROM memories WHERE scope IN ({query}) AND version > ?"
+            wanted = "1" if since else rows.SEARCHABLE
             cursor = db.execute(
-                f"{rows.SELECT_ENTRIES} WHERE m.row IN ({changed}) AND layer != '{TRANSCRIPT}' "
-                "ORDER BY m.row",
+                f"{rows.SELECT_ENTRIES} WHERE m.row IN ({changed}) AND {wanted} ORDER BY m.row",
                 [*parameters, since],
             )
         while batch := cursor.fetchmany(_BATCH):
@@ -292,4 +300,4 @@ class Store:
                     db.execute(update, [new, row, old])
                 blobs.blank(db, "vectors", [old])
             db.execute("UPDATE scopes SET erasures = erasures + 1")
-            next_version(db)
+            states.advance(db)

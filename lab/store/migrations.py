@@ -91,5 +91,11 @@ def _convert_pending_turns(db: sqlite3.Connection) -> None:
         )
 
 
-MIGRATIONS: dict[int, Callable[[sqlite3.Connection], None]] = {1: _from_format_1}
+def _from_format_2(db: sqlite3.Connection) -> None:
+    db.execute("CREATE TABLE states (version INTEGER PRIMARY KEY, stamp INTEGER NOT NULL)")
+    db.execute("INSERT INTO states SELECT value, random() FROM meta WHERE key = 'version'")
+    db.execute("DELETE FROM meta WHERE key IN ('id', 'version')")
+
+
+MIGRATIONS: dict[int, Callable[[sqlite3.Connection], None]] = {1: _from_format_1, 2: _from_format_2}
 """For each earlier format, the function that turns it into the next."""

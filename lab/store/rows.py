@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from lab.clock import at_utc_offset, utc_offset_of
-from lab.records import Memory
+from lab.records import TRANSCRIPT, Memory
 from lab.store.scopes import COLUMNS, to_scope
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -23,12 +23,13 @@ SELECT = f"""
     FROM memories m CROSS JOIN scopes s ON s.id = m.scope CROSS JOIN texts t ON t.id = m.text
     LEFT JOIN texts d ON d.id = m.metadata
 """
-SELECT_ENTRIES = """
+SEARCHABLE = f"NOT deleted AND layer != '{TRANSCRIPT}'"
+SELECT_ENTRIES = f"""
     SELECT m.row, m.scope, m.text, t.value, v.value, layer, speaker, role, session,
         time / 1e6, valid_until / 1e6, expires_at / 1e6, utility, utc_offset, s.user, in_place_of
     FROM memories m CROSS JOIN scopes s ON s.id = m.scope
-    LEFT JOIN texts t ON t.id = m.text AND NOT deleted
-    LEFT JOIN vectors v ON v.id = m.vector AND NOT deleted
+    LEFT JOIN texts t ON t.id = m.text AND {SEARCHABLE}
+    LEFT JOIN vectors v ON v.id = m.vector AND {SEARCHABLE}
 """
 
 

@@ -1,5 +1,8 @@
 CREATE TABLE meta (key TEXT PRIMARY KEY, value) WITHOUT ROWID;
 
+-- A row for each write that changed a memory. states.py says why.
+CREATE TABLE states (version INTEGER PRIMARY KEY, stamp INTEGER NOT NULL);
+
 -- Free text and vectors are only ever appended, so SQLite never moves them between pages and
 -- leaves no stray copy. To erase one is to overwrite it with zeros where it lies.
 CREATE TABLE texts (id INTEGER PRIMARY KEY, value NOT NULL);

@@ -35,16 +35,16 @@ class SideRecords:
         return self._find(within, "kind = ?", kind)
 
     def drop(self, scope: Scope, kind: str, key: str) -> None:
-        query, parameters = scopes.matching(scope)
-        these = f"FROM notes WHERE scope IN ({query}) AND kind = ? AND key = ?"
         with self._database.write() as db:
+            query, parameters = scopes.matching(db, scope)
+            these = f"FROM notes WHERE scope IN ({query}) AND kind = ? AND key = ?"
             if found := db.execute(f"SELECT value {these}", [*parameters, kind, key]).fetchone():
                 blobs.blank(db, "texts", found)
                 db.execute(f"DELETE {these}", [*parameters, kind, key])
 
     def _find(self, within: Selection, test: str, *values: str) -> list[tuple[Scope, str, Any]]:
-        query, parameters = scopes.matching(within)
         with self._database.read() as db:
+            query, parameters = scopes.matching(db, within)
             found = db.execute(
                 f"SELECT key, t.value, {scopes.COLUMNS} FROM notes n "
                 "CROSS JOIN scopes s ON s.id = n.scope CROSS JOIN texts t ON t.id = n.value "

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lab.errors import ConflictError, ModelError
+from lab.errors import ModelError
 from lab.extremis import LLMConsolidator
 from tests.extremis.support import contents, files_holding, live
 from tests.scripted_server import Fault, ScriptedServer
@@ -91,9 +91,7 @@ def test_what_is_forgotten_while_the_llm_reads_it_does_not_come_back(make, home)
     with ScriptedServer(forget_then_answer) as server:
         mem = make(llm=server.config())
         mem.remember("My locker code is QX41", user_id="ann")
-        with pytest.raises(ConflictError):
-            mem.consolidate()
-        mem.consolidate()
+        assert mem.consolidate().memories_created == 0
     assert (len(server.chats), files_holding(home, "QX41")) == (1, [])
 
 

@@ -83,7 +83,7 @@ def test_a_file_that_cannot_grow_gives_an_error_and_a_whole_store(tmp_path):
 def test_writing_goes_on_once_a_full_store_has_room(tmp_path):
     with Engine(tmp_path / "s.db", encoder=WORDS) as engine:
         engine.add([Memory("first note")])
-        with engine.store.database.read() as db:
+        with engine.transaction() as db:
             db.execute("PRAGMA max_page_count=1")
         with pytest.raises(StoreError, match="full"):
             engine.add([Memory("long note " * 5000)])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lab.engine.engine import Engine
 from lab.engine.write.policy import Dialogue
-from lab.index.collection import PAUSE_SECONDS
+from lab.index.episodes import PAUSE_SECONDS
 from lab.records import Memory, Scope
 from lab.writing.notes import annotated
 from lab.writing.replay import digest_of, given_before

@@ -138,7 +138,7 @@ class Writer:
     ) -> tuple[list[WriteResult], list[Job]]:
         """Stores all the dialogues or none, and queues their extraction in the same step."""
         engine = self.engine
-        version = engine.version
+        state = engine.store.state
         planned = [self._entries(dialogue, policy, infer) for _, dialogue in calls]
         new = [m for of_dialogue in planned for entries in of_dialogue for m in entries.new]
         texts = list(dict.fromkeys(m.passage for m in new if m.layer != TRANSCRIPT))
@@ -156,7 +156,7 @@ class Writer:
                     of_dialogue = self._entries(waiting[-1].dialogue(), policy, infer)
                 elif job and job.unwritten:
                     continue  # Another caller has stored it, or it was erased.
-                elif infer and engine.version != version:
+                elif infer and engine.store.state != state:
                     of_dialogue = self._entries(dialogue, policy, infer)
                 for entries in of_dialogue:
                     written = self._insert(entries, policy, vectors)

@@ -1,6 +1,5 @@
 """Adapts a user's own `MemoryStore` to the calls that the API makes of the engine."""
 
-import threading
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -18,6 +17,7 @@ from lab.extremis.interfaces import MemoryStore
 from lab.extremis.records import from_record, is_within, to_record
 from lab.extremis.storage.sqlite import SQLiteMemoryStore
 from lab.extremis.types import Memory, MemoryLayer
+from lab.locks import thread_lock
 from lab.models.encoder import Encoder
 from lab.records import Change, Hit, Scope, Within
 
@@ -34,7 +34,7 @@ class StoreAdapter:
         self._encoder = encoder
         self._namespace = namespace
         self.clock = clock
-        self._lock = threading.RLock()
+        self._lock = thread_lock()
 
     def transaction(self) -> AbstractContextManager[Any]:
         return self._lock

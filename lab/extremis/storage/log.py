@@ -11,13 +11,13 @@ from datetime import UTC
 from pathlib import Path
 from typing import BinaryIO
 
-from filelock import FileLock
 from pydantic import ValidationError
 
 from lab.clock import Clock, system_clock
-from lab.errors import InputError, StoreError
+from lab.errors import InputError, StoreError, unwritable
 from lab.extremis.types import LogEntry
 from lab.files import replacing, sync_folder
+from lab.locks import file_lock
 
 _VERSION = 1
 _CHECKPOINT = ".checkpoint"
@@ -65,7 +65,10 @@ class FileLogStore:
         self, log_dir: str | Path, namespace: str = "default", *, clock: Clock = system_clock
     ) -> None:
         self.folder = Path(log_dir).expanduser().absolute() / _folder_name(namespace)
-        self.folder.mkdir(parents=True, exist_ok=True)
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise unwritable(self.folder, error) from error
         self._clock = clock
 
     def append(self, *entries: LogEntry) -> None:
@@ -166,7 +169,7 @@ def _split(checkpoint: str) -> tuple[str, int]:
 
 def _locked(folder: Path) -> AbstractContextManager[object]:
     """Keeps other threads and processes from writing to the log."""
-    return FileLock(folder / ".lock").acquire(poll_interval=0.002)
+    return file_lock(folder / ".lock")
 
 
 def _sync(file: BinaryIO) -> None:

@@ -1,6 +1,5 @@
 """Offers the engine as a `MemoryStore`."""
 
-import threading
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ from lab.extremis.embedder import to_encoder
 from lab.extremis.recall import to_result
 from lab.extremis.records import from_record, id_texts, layer_names, to_record
 from lab.extremis.types import Memory, MemoryLayer, RecallResult
+from lab.locks import thread_lock
 from lab.records import Change, Within
 
 
@@ -36,7 +36,7 @@ class SQLiteMemoryStore:
         self._clock = clock
         self._within = Within(config.namespace)
         self._engine: Engine | None = None
-        self._opening = threading.Lock()
+        self._opening = thread_lock()
 
     @property
     def engine(self) -> Engine:

@@ -9,17 +9,17 @@ import json
 import logging
 import re
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Generator, Iterator
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Literal
 
-from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
 from lab.engine.video.catalog import SHORT_CHECKSUM, VideoRecord
 from lab.errors import InputError
 from lab.files import replacing
+from lab.locks import file_lock, interrupt_safe
 from lab.records import Scope
 from lab.telemem.video.owners import NO_IDS, owner_scope
 from lab.telemem.video.vdb import VdbFile
@@ -85,10 +85,10 @@ class VideoFiles:
         """Tells whether a video can be saved under this name without replacing any file."""
         return not any(self._written())
 
-    def lock(self) -> FileLock:
+    def lock(self) -> AbstractContextManager[None]:
         """Gives the lock that is held while these files are written or removed."""
         self._lock.parent.mkdir(parents=True, exist_ok=True)
-        return FileLock(self._lock)
+        return file_lock(self._lock)
 
     def mark(self, video: VideoRecord, file_name: str) -> None:
         """Writes down the owner and the checksum. It comes before any content is written."""
@@ -146,8 +146,8 @@ def videos_in(root: Path) -> list[tuple[VideoFiles, VideoRecord]]:
     return [(files, record) for files in every if (record := files.record())]
 
 
-@contextmanager
-def claimed(root: Path, path: Path, video: VideoRecord) -> Iterator[VideoFiles]:
+@interrupt_safe
+def claimed(root: Path, path: Path, video: VideoRecord) -> Generator[VideoFiles, None, None]:
     """Gives the files in `root` for the video at `path`, marked as its owner's and locked."""
     root.mkdir(parents=True, exist_ok=True)
     while True:
@@ -175,9 +175,9 @@ def _choose_files(root: Path, path: Path, video: VideoRecord) -> VideoFiles:
     return usable[0]
 
 
-def _root_lock(root: Path) -> FileLock:
+def _root_lock(root: Path) -> AbstractContextManager[None]:
     """Gives the lock that is held while a name is taken or given up."""
-    return FileLock(root / ".lock")
+    return file_lock(root / ".lock")
 
 
 def _write(path: Path, text: str) -> None:
