@@ -10,6 +10,7 @@ from lab.facts.llm_judge import numbered
 from lab.facts.rules.claims import read
 from lab.facts.rules.cues import INSTRUCTION
 from lab.facts.rules.lexicon import word_class
+from lab.facts.rules.relation import LONGEST_FACT
 from lab.models.llm import LLM
 from lab.records import Memory
 from lab.text.voice import own_sentences
@@ -81,8 +82,8 @@ def _by_rule(entries: Sequence[Memory]) -> Iterator[Memory]:
     for entry in entries:
         if entry.role in ("assistant", "system", "tool"):
             continue
-        for sentence in own_sentences(entry.text, entry.speaker):
-            if layer := _lasting_layer(sentence):
+        for sentence in dict.fromkeys(own_sentences(entry.text, entry.speaker)):
+            if len(sentence) <= LONGEST_FACT and (layer := _lasting_layer(sentence)):
                 yield _derived(sentence, layer, CONFIDENCE, [entry], {"method": "rules"})
 
 

@@ -16,6 +16,9 @@ from lab.records import Memory
 
 logger = logging.getLogger(__name__)
 
+_FACTS_AT_ONCE = 128
+"""These are all compared with each other, while other writers wait."""
+
 
 class ConsolidatedBatch(NamedTuple):
     """How many messages have been read so far, and how many facts this batch added and retired."""
@@ -36,12 +39,14 @@ def consolidate_into(
     """Writes the facts in `messages` to `target`, and yields after each batch.
 
     Without an `llm`, local rules find the facts. Each fact passes through `label` before it is
-    written, and `judge` decides which stored facts it replaces. `claim` is called with a batch's
-    facts in the transaction that writes them. It raises if their messages were erased meanwhile.
+    written, and `judge` decides which stored facts it replaces. `claim` is called with some facts
+    in the transaction that writes them. It raises if their messages were erased meanwhile.
     """
     for batch in consolidate(messages, llm):
-        facts = list(map(label, batch.memories))
-        outcomes = write_facts(target, facts, judge, claim=partial(claim, facts))
+        outcomes = []
+        for start in range(0, len(batch.memories), _FACTS_AT_ONCE):
+            facts = list(map(label, batch.memories[start : start + _FACTS_AT_ONCE]))
+            outcomes += write_facts(target, facts, judge, claim=partial(claim, facts))
         created = sum(outcome.event != "NONE" for outcome in outcomes)
         yield ConsolidatedBatch(batch.done, created, sum(len(o.retired) for o in outcomes))
 

@@ -7,6 +7,7 @@ only if, under the lock, the neighbours are still the same; otherwise it is aske
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from heapq import nlargest
 from typing import NamedTuple
 
 import numpy as np
@@ -85,12 +86,13 @@ def _neighbourhood(
             vector, fact.scope, limit=NEIGHBOURS, threshold=floor or 0, layers=[fact.layer]
         )
         near = [(stored.setdefault(m.id, m), cos) for m, cos in near if not m.do_not_consolidate]
-        near += [
+        earlier = [
             (other, cosine)
             for other in open_facts[:place]
             if (other.scope, other.layer) == (fact.scope, fact.layer)
             and (cosine := float(vector @ vectors[other.passage])) >= (floor or 0)
         ]
+        near += nlargest(NEIGHBOURS, reversed(earlier), key=lambda pair: pair[1])
         links += [(other, fact, cosine) for other, cosine in near]
     by_writing = sorted(
         stored.values(), key=lambda m: m.created_at.timestamp() if m.created_at else 0

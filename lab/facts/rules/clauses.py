@@ -98,7 +98,7 @@ def clauses(sentence: str, speaker: str) -> list[str]:
     """Splits a sentence at conjunctions, and at a comma or "and" if a new statement follows."""
     found, start = [], 0
     for joint in _JOINT.finditer(sentence):
-        if not joint[1] or _starts_clause(core(sentence[joint.end() :][:80]), speaker):
+        if not joint[1] or _starts_clause(core(sentence[joint.end() : joint.end() + 80]), speaker):
             found.append(sentence[start : joint.start()])
             start = joint.end()
     return [*found, sentence[start:]]
@@ -137,13 +137,13 @@ def _opens_with_verb(words: Sequence[str]) -> bool:
 
 def _is_verb(words: Sequence[str], position: int, speaker: str) -> bool:
     word, before = words[position], words[position - 1]
-    if word in AUXILIARIES or word in ("went", "got") or words[position:][:2] == ["no", "longer"]:
+    if word in AUXILIARIES or word in ("went", "got") or words[position : position + 2] == ["no", "longer"]:
         return True
     if not word.islower() or word in DETERMINERS or before.lower() in DETERMINERS:
         return False
     if before == speaker.split()[-1] or before.lower() in PRONOUNS:
         return word not in ("and", "of", "who")
-    if not AUXILIARIES.isdisjoint(words[position + 1 :][:1]):
+    if not AUXILIARIES.isdisjoint(words[position + 1 : position + 2]):
         return False
     is_user_id = position == 1 and before.islower() and before not in STOP_WORDS
     after_name = (
