@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from lab.errors import InputError, StoreError, unwritable
-from lab.locks import attempts, file_lock, interrupt_safe
+from lab.locks import attempts, file_lock, interrupt_safe, thread_lock
 from lab.store import connections, formats
 from lab.store.connections import Connection
 
@@ -41,6 +41,7 @@ class Database:
     def __init__(self, path: Path | None) -> None:
         self.path = path and path.resolve()
         self._writer = Connection(self.path, _SQLITE_WAIT_SECONDS)
+        self._waiting_writers = thread_lock()  # Threads queue here, since a file lock is polled.
         self._readers: list[Connection] = []
         self._idle: list[Connection] = []
         self._thread = _ThisThread()
@@ -98,11 +99,7 @@ class Database:
 
     def write_if_free(self) -> AbstractContextManager[sqlite3.Connection]:
         """Opens a write that can be done without. It waits neither for writers nor for the disk."""
-        if self.in_transaction:
-            return self.write()
-        if self.path and self._writer.in_use:
-            raise StoreError(f"Another thread is writing to {self.path}.")
-        return self._transaction(writing=True, urgent=False)
+        return self.write() if self.in_transaction else self._transaction(True, urgent=False)
 
     @interrupt_safe
     def _transaction(
@@ -110,10 +107,14 @@ class Database:
     ) -> Generator[sqlite3.Connection, None, None]:
         connection = self._writer if writing else self._reader()
         seconds = BUSY_SECONDS if urgent else 0
-        with self._using(connection) as db:
+        with (
+            self._waiting_writers if writing and urgent else nullcontext(),
+            self._turn(seconds) if writing else nullcontext(),
+            self._using(connection) as db,
+        ):
             try:
                 self._thread.transaction = _Transaction(connection, writing)
-                with self._turn(seconds) if writing else nullcontext(), db:
+                with db:
                     if writing:
                         _set_durable(connection, urgent)
                     _execute_when_free(db, "BEGIN IMMEDIATE" if writing else "BEGIN", seconds)
@@ -186,7 +187,7 @@ class Database:
         """Keeps writers out, and gives a connection for what cannot run inside a transaction."""
         if self.in_transaction:
             raise StoreError("Erase or restore outside a transaction, which pins the old content.")
-        with self._using(self._writer) as db, self._turn(BUSY_SECONDS):
+        with self._waiting_writers, self._turn(BUSY_SECONDS), self._using(self._writer) as db:
             _set_durable(self._writer, True)
             yield db
 

@@ -14,7 +14,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from lab.engine import backup, restore_backup, views
+from lab.engine import backup, restore_backup
 from lab.records import Within
 from tests.deployment import journal, worker
 from tests.deployment.apis import open_both
@@ -54,13 +54,13 @@ class Simulation:
                 self.next_seed += 2
                 running[self.next_seed] = self.start(self.next_seed)
             for seed in running:
-                self.await_call(seed)
+                self.await_call(seed, running)
             if name not in self.backups and self.rng.random() < 0.5:
                 backup(self.path(name), copy := self.folder / f"{name}.backup")
             for seed in self.rng.choices(list(running), k=2 * WORKERS + 1):
                 time.sleep(self.rng.uniform(0, 0.004))
                 os.kill(running[seed], signal.SIGINT)
-                self.await_call(seed)  # The store and the objects are still usable.
+                self.await_call(seed, running)  # The store and the objects are still usable.
         finally:
             for process in running.values():
                 time.sleep(self.rng.uniform(0, 0.02))
@@ -97,11 +97,15 @@ class Simulation:
             assert "failure" not in event, event["failure"]
         return events
 
-    def await_call(self, seed):
+    def await_call(self, seed, running):
         """Waits until that worker's main thread has finished one more call."""
         seen, deadline = len(self.events()), time.monotonic() + PATIENCE_SECONDS
         while not any(event.get("by") == seed for event in self.events()[seen:]):
-            assert time.monotonic() < deadline, f"The worker {seed} is stuck."
+            if time.monotonic() > deadline:
+                for process in running.values():
+                    os.kill(process, signal.SIGUSR1)
+                    time.sleep(0.5)
+                raise AssertionError(f"The worker {seed} is stuck. Each has printed its stacks.")
             time.sleep(0.005)
 
     def path(self, name):
@@ -148,7 +152,7 @@ if __name__ == "__main__":
     for option, default in (("--kills", 1_000), ("--interrupts", 2_000), ("--seed", 0)):
         parser.add_argument(option, type=int, default=default)
     options = parser.parse_args()
-    vars(views).update(worker.SMALL_INDEXES)
+    worker.configure()
     with tempfile.TemporaryDirectory() as scratch:
         counts = Simulation(Path(scratch), options.seed).run(options.kills, options.interrupts)
     print("\n".join(f"{what}: {count:,}" for what, count in sorted(counts.items())))

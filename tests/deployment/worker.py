@@ -1,5 +1,7 @@
 """A process of the simulation: two threads make seeded calls until the process is killed."""
 
+import faulthandler
+import logging
 import os
 import random
 import signal
@@ -22,8 +24,12 @@ from tests.engine.support import WORDS
 USERS = ["ann", "bo", "cy", "di"]
 FRAMES = ["My password is {}.", "My locker code is {}.", "I keep bees called {}.", "We met at {}."]
 QUERIES = ["What is my password?", "locker code", "Where did we meet?", "bees"]
-SMALL_INDEXES = {"SAVE_FROM": 4, "SHARE_FROM": 2}
-"""With these settings of `views`, even a few memories are saved and shared as indexes."""
+
+
+def configure():
+    """Has even a few memories saved and shared as indexes, and silences the note on the encoder."""
+    views.SAVE_FROM, views.SHARE_FROM = 4, 2
+    logging.getLogger("lab.steps.serve").setLevel(logging.ERROR)
 
 
 def assert_ranks_as_rebuilt(engine, within, query):
@@ -108,6 +114,7 @@ def work(apis, journal_path, seed):
         os._exit(1)
 
     signal.signal(signal.SIGINT, interrupt)
+    faulthandler.register(signal.SIGUSR1)
     sys.unraisablehook = lambda _: None  # An interrupt may strike inside a finaliser.
     threading.Thread(target=run, args=[other]).start()
     run(main)
@@ -116,5 +123,5 @@ def work(apis, journal_path, seed):
 if __name__ == "__main__":
     import faiss  # noqa: F401  (An interrupt may not strike while a library is first imported.)
 
-    vars(views).update(SMALL_INDEXES)
+    configure()
     work(open_both(Path(sys.argv[1])), Path(sys.argv[2]), int(sys.argv[3]))

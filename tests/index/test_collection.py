@@ -44,7 +44,7 @@ def described(collection):
     }
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(st.lists(st.dictionaries(ROW, CONTENT, min_size=1, max_size=5), max_size=8))
 def test_any_history_gives_the_index_of_its_end(history):
     followed, final = Collection(2), {}

@@ -137,7 +137,11 @@ def _opens_with_verb(words: Sequence[str]) -> bool:
 
 def _is_verb(words: Sequence[str], position: int, speaker: str) -> bool:
     word, before = words[position], words[position - 1]
-    if word in AUXILIARIES or word in ("went", "got") or words[position : position + 2] == ["no", "longer"]:
+    if (
+        word in AUXILIARIES
+        or word in ("went", "got")
+        or words[position : position + 2] == ["no", "longer"]
+    ):
         return True
     if not word.islower() or word in DETERMINERS or before.lower() in DETERMINERS:
         return False
