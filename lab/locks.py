@@ -26,6 +26,12 @@ _thread_locks: "weakref.WeakSet[Any]" = weakref.WeakSet()
 _lock_files: "weakref.WeakSet[IO[bytes]]" = weakref.WeakSet()
 
 
+def at_fork(**handlers: Callable[[], Any]) -> None:
+    """Registers `handlers` as `os.register_at_fork` does, on the platforms that can fork."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(**handlers)
+
+
 def thread_lock() -> "threading.RLock":
     """Gives a reentrant lock. In a forked child it is free, whichever other thread had held it."""
     lock = threading.RLock()
@@ -130,5 +136,4 @@ def _free_in_child() -> None:
         file.close()  # This leaves the parent's hold as it is.
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_free_in_child)
+at_fork(after_in_child=_free_in_child)

@@ -1,6 +1,5 @@
 """Nearest vectors by inner product, on FAISS: exact while few, by compressed codes when many."""
 
-import os
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from lab.index.columns import Columns, distinct, top_k
+from lab.locks import at_fork
 
 EXACT_UP_TO = 32_768
 _FEW = 2_048
@@ -32,8 +32,7 @@ def _use_one_thread() -> None:
         faiss.omp_set_num_threads(1)
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_use_one_thread)
+at_fork(after_in_child=_use_one_thread)
 
 
 class VectorIndex:

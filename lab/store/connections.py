@@ -4,6 +4,8 @@ A child must neither use nor close a connection that its parent opened. Even a n
 unsafe beside an inherited one, since SQLite would believe that the child holds the parent's locks.
 """
 
+import concurrent.futures.thread  # noqa: F401
+import logging  # noqa: F401
 import os
 import sqlite3
 import weakref
@@ -13,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from lab.errors import StoreError
-from lab.locks import thread_lock
+from lab.locks import at_fork, thread_lock
 
 FORK_WAIT_SECONDS = 30
 """How long a fork waits for another thread's transaction to end."""
@@ -151,7 +153,6 @@ def _after_fork_in_child() -> None:
             ctypes.pythonapi.Py_IncRef(ctypes.py_object(connection))
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork_in_child
-    )
+# Handlers run in the reverse order of their registration. Those of `logging` and of thread pools
+# take locks that a transaction may need in order to end, so both are imported above.
+at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork_in_child)

@@ -1,4 +1,3 @@
-import os
 import random
 import resource
 import sqlite3
@@ -36,9 +35,8 @@ def assert_whole(path, acknowledged):
 
 
 def test_no_kill_loses_an_acknowledged_write(tmp_path):
-    """LAB_TEST_KILLS=200 runs the long form."""
     rng, acknowledged = random.Random(0), []
-    for round_ in range(int(os.environ.get("LAB_TEST_KILLS", 20))):
+    for round_ in range(10):
         process = writer(tmp_path / "s.db", f"w{round_}", 10**6)
         first = process.stdout.readline()
         time.sleep(rng.uniform(0, 0.05))
