@@ -1,21 +1,20 @@
-PYTHON ?= python3
-BIN := .venv/bin
-EXTRAS := .venvs/extras/bin
-PEERS := .venvs/peers/bin
+PYTHON ?= $(if $(filter Windows_NT,$(OS)),py,python3)
+SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
+BIN := .venv/$(SCRIPTS)
+EXTRAS := .venvs/extras/$(SCRIPTS)
+PEERS := .venvs/peers/$(SCRIPTS)
 READY := .venv/.ready
 
-.PHONY: setup demo test test-wheel test-oldest test-newest test-slow test-llm lint
+.PHONY: setup demo test test-wheel test-platforms test-oldest test-newest test-slow test-llm lint
 .PHONY: docs notebook notebooks locomo weights extras peers bench
 
 setup: $(READY)
 
 $(READY): pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -c constraints.txt -e ".[dev]"
-	touch $@
+	$(PYTHON) start.py setup
 
-demo: $(READY)
-	$(BIN)/lab run experiments/sample.yaml --out runs/demo
+demo notebook: $(READY)
+	$(PYTHON) start.py $@
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto --maxprocesses 4 -m "not slow"
@@ -24,6 +23,10 @@ test-wheel: $(READY)
 	rm -rf dist
 	$(BIN)/pip wheel --quiet --no-deps --wheel-dir dist .
 	PYTHON=$(PYTHON) .ci/installed.sh dist/*.whl
+
+# Resolves the install from wheels for macOS, Windows and each Python. It runs nothing there.
+test-platforms: $(READY)
+	$(BIN)/python .ci/wheels.py
 
 # The tests again, on the oldest or the newest dependencies that pyproject.toml admits.
 test-oldest: RESOLUTION = lowest-direct
@@ -42,9 +45,6 @@ lint: $(READY)
 # Writes docs/reference/ from the docstrings.
 docs: $(READY)
 	$(BIN)/python -m experiments.write_reference
-
-notebook: $(READY)
-	$(BIN)/jupyter lab notebooks
 
 # Runs each notebook again, and saves its outputs.
 notebooks: $(READY)

@@ -9,6 +9,7 @@ import atexit
 import json
 import os
 import queue
+import re
 import shlex
 import subprocess
 import tempfile
@@ -66,7 +67,7 @@ class External(Step):
     @field_validator("command", mode="before")
     @classmethod
     def _split(cls, command: Any) -> Any:
-        return shlex.split(command) if isinstance(command, str) else command
+        return split_command(command) if isinstance(command, str) else command
 
     @field_validator("command")
     @classmethod
@@ -111,6 +112,20 @@ class External(Step):
         if slot not in _running:
             _running[slot] = state, Program(self.command, self.timeout)
         return _running[slot][1]
+
+
+def split_command(command: str, windows: bool = os.name == "nt") -> list[str]:
+    """Splits at spaces outside quotes. The backslashes of a Windows path are kept everywhere.
+
+    Outside Windows, a command that escapes a space or a quote is read by the rules of a shell.
+    """
+    lexer = shlex.shlex(command, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    if windows:
+        lexer.quotes = '"'
+    if windows or not re.search(r"""\\[\s"']""", command):
+        lexer.escape = ""
+    return list(lexer)
 
 
 def _iso(time: Any) -> str | None:
@@ -181,8 +196,8 @@ class Program:
         self._replies.put(b"")
 
     def _ask(self, op: str, **fields: Any) -> dict[str, Any]:
-        self._requests.put(json.dumps({"op": op, **fields}).encode() + b"\n")
         try:
+            self._requests.put(json.dumps({"op": op, **fields}).encode() + b"\n")
             line = self._replies.get(timeout=self._timeout)
         except queue.Empty:
             problem = f"gave no reply in {self._timeout:g} s. Flush each line, or raise timeout="

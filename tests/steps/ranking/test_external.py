@@ -9,7 +9,7 @@ from lab.errors import InputError, ModelError
 from lab.steps.core.context import Context
 from lab.steps.core.fingerprint import fingerprint
 from lab.steps.core.spec import from_spec, to_spec
-from lab.steps.ranking.external import External
+from lab.steps.ranking.external import External, split_command
 
 TABLES = {
     "turns": pd.DataFrame(
@@ -121,3 +121,15 @@ def test_each_real_peer_is_a_pipeline(name):
     for _ in range(2):
         found = pd.DataFrame(hits(getattr(pipelines, name)))
         assert found.groupby(0)[1].first().tolist() == ["t2", "t1"]
+
+
+@pytest.mark.parametrize("windows", [True, False])
+def test_a_command_keeps_the_backslashes_of_its_paths(windows):
+    parts = [r"C:\Program Files\node.exe", r"\\host\new#1\m.js"]
+    assert split_command(f'"{parts[0]}" {parts[1]}', windows) == parts
+    assert External(command=f'"{parts[0]}" {parts[1]}').command == tuple(parts)
+
+
+def test_quotes_and_escapes_in_a_command_follow_the_platform():
+    assert split_command(r"run my\ file 'a b'", windows=False) == ["run", "my file", "a b"]
+    assert split_command(r'C:\O"Brien"\ D:\O' + "'Neil", True) == ["C:\\OBrien\\", r"D:\O'Neil"]
