@@ -1,5 +1,6 @@
 """The Extremis API on lab's engine: `from lab.extremis import Extremis, Config`."""
 
+from lab import __version__ as __version__
 from lab.extremis.api import Extremis
 from lab.extremis.config import Config
 from lab.extremis.consolidation import LLMConsolidator
@@ -14,6 +15,7 @@ from lab.extremis.types import (
     Entity,
     EntityResult,
     EntityType,
+    FeedbackSignal,
     KGAttribute,
     LogEntry,
     Memory,
@@ -34,6 +36,7 @@ __all__ = [
     "EntityResult",
     "EntityType",
     "Extremis",
+    "FeedbackSignal",
     "FileLogStore",
     "KGAttribute",
     "LLMConsolidator",

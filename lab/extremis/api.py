@@ -31,7 +31,6 @@ from lab.extremis.storage.sqlite import SQLiteMemoryStore
 from lab.extremis.types import EntityType, LogEntry, MemoryLayer, Observation
 from lab.facts.function_judge import as_judge
 from lab.facts.llm_judge import LLMJudge
-from lab.graph import Graph
 from lab.steps.serve.opening import open_serving
 from lab.writing.notes import annotated
 
@@ -383,7 +382,7 @@ class Extremis:
     @cached_property
     def _kg(self) -> SQLiteKGStore:
         database = self._own_store.engine.store.database
-        return SQLiteKGStore(Graph(database, self._namespace, self._clock))
+        return SQLiteKGStore(database, self._own_store.config, clock=self._clock)
 
 
 def _with_ids(metadata: Metadata, user_id: str | None, agent_id: str | None) -> dict[str, Any]:

@@ -140,6 +140,16 @@ class ConsolidationResult(BaseModel):
     notes: str = ""
 
 
+class FeedbackSignal(BaseModel):
+    """A record of one outcome, with the arguments of `report_outcome` and a note of your own."""
+
+    memory_ids: list[UUID]
+    success: bool
+    weight: float = 1.0
+    context: str | None = None
+    created_at: Time = Field(default_factory=system_clock)
+
+
 class _GraphRow(BaseModel):
     id: int = 0
     namespace: str = "default"

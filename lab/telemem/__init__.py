@@ -1,5 +1,6 @@
 """The TeleMem API over lab's engine."""
 
+from lab import __version__ as __version__
 from lab.mem0.exceptions import IncompleteError, Mem0ValidationError
 from lab.telemem.config import TeleMemoryConfig, load_config
 from lab.telemem.memory import TeleMemory

@@ -3,21 +3,38 @@
 import json
 import math
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
+from lab.clock import Clock, system_clock
 from lab.engine.checks import checked_metadata, checked_text
 from lab.errors import InputError
+from lab.extremis.config import Config
 from lab.extremis.types import Entity, EntityResult, EntityType, KGAttribute, Relationship, member
 from lab.graph import Graph, Node
+from lab.store.database import Database
 
 NAME_CHARS = 1_000
 
 
 class SQLiteKGStore:
-    """The knowledge graph of one namespace, as `Extremis.get_kg()` gives it."""
+    """The knowledge graph of `config.namespace` in the file `db_path`.
 
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
+    `Extremis.get_kg()` gives one on the database that it has open already.
+    """
+
+    def __init__(
+        self, db_path: str | Path | Database, config: Config, *, clock: Clock = system_clock
+    ) -> None:
+        self._opened: Database | None = None
+        if not isinstance(db_path, Database):
+            db_path = self._opened = Database(Path(db_path).expanduser().absolute())
+        self._graph = Graph(db_path, config.namespace, clock)
+
+    def close(self) -> None:
+        """Closes the file, if this object opened it."""
+        if self._opened:
+            self._opened.close()
 
     def add_entity(
         self, name: str, type: EntityType | str, metadata: Mapping[str, Any] | None = None
@@ -52,9 +69,9 @@ class SQLiteKGStore:
         """Gives the entity of this name with its relationships and attributes, or None."""
         return next(iter(self.traverse(name, depth=0)), None)
 
-    def traverse(self, name: str, depth: int = 2) -> list[EntityResult]:
+    def traverse(self, entity_name: str, depth: int = 2) -> list[EntityResult]:
         """Gives the entities within `depth` relationships of the one named, nearest first."""
-        return [_result(node) for node in self._graph.traverse(name, depth)]
+        return [_result(node) for node in self._graph.traverse(entity_name, depth)]
 
     def list_entities(self, type: EntityType | str | None = None) -> list[Entity]:
         """Lists the entities by name, or only those of one `type`."""
