@@ -1,5 +1,6 @@
-# Answers from memory against both baselines. Set OPENAI_API_KEY, or a base_url for a local server.
-x-llm: &llm {model: gpt-5-mini}
+# Answers from memory against both baselines. Name your model below, and set OPENAI_API_KEY or add a
+# base_url for a local server.
+x-llm: &llm {model: my-model}
 datasets: [{source: locomo, corrections: true, categories: [1, 2, 3, 4, 5]}]
 metrics: [judge, f1, exact_match, abstention, false_abstention, answer_tokens]
 judge: *llm

@@ -24,7 +24,7 @@ def isolated_session(tmp_path_factory):
     """No test reads the developer's keys or settings, or writes to their stores."""
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith(("OPENAI_", "EXTREMIS_")):
+            if name.startswith(("OPENAI_", "OPENROUTER_", "EXTREMIS_")):
                 patch.delenv(name)
         patch.setenv("LAB_HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("MEM0_TELEMETRY", "False")

@@ -18,6 +18,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 
+from lab.models import negotiation
 from lab.models.llm import LLMConfig
 from lab.text.words import count_tokens, words
 
@@ -31,6 +32,9 @@ class Say:
     finish_reason: str | None = None
     refusal: str | None = None
     counts_tokens: bool = True
+    extras: dict = field(default_factory=dict)
+    """More fields for the message, as `call_extras` are for each tool call."""
+    call_extras: dict = field(default_factory=dict)
 
 
 @dataclass
@@ -40,7 +44,7 @@ class Fault:
     status: int = 500
     message: str = "scripted fault"
     headers: dict = field(default_factory=lambda: {"retry-after-ms": "1"})
-    body: bytes | None = None
+    body: bytes | dict | list | None = None
 
 
 @dataclass
@@ -83,10 +87,13 @@ def hashed_words(text, size=64):
 
 
 class ScriptedServer:
-    """`embed` maps a text to a vector or a Fault. `latency` delays each chat reply, in seconds."""
+    """`embed` maps a text to a vector or a Fault. `latency` delays each chat reply, in seconds.
 
-    def __init__(self, *answers, embed=hashed_words, latency=0.0):
-        self.embed, self.latency = embed, latency
+    `refuse` sees every `Request` first, and gives a Fault or None.
+    """
+
+    def __init__(self, *answers, embed=hashed_words, latency=0.0, refuse=lambda request: None):
+        self.embed, self.latency, self.refuse = embed, latency, refuse
         self.requests = []
         self.most_at_once = self._at_once = 0
         self._lock = threading.Lock()
@@ -104,6 +111,7 @@ class ScriptedServer:
         return LLMConfig(**{"model": "scripted", "base_url": self.url, "retries": 0, **settings})
 
     def __enter__(self):
+        negotiation.learned.clear()  # An earlier server may have had the same port.
         self._http = _Server(("127.0.0.1", 0), _Handler)
         self._http.respond = self._respond
         self.url = f"http://127.0.0.1:{self._http.server_port}/v1"
@@ -117,6 +125,8 @@ class ScriptedServer:
 
     def _respond(self, request):
         self.requests.append(request)
+        if fault := self.refuse(request):
+            return fault
         if request.path.endswith("/embeddings"):
             return self._embeddings(request.body)
         if not request.path.endswith("/chat/completions"):
@@ -155,13 +165,14 @@ def _completion(request, answer):
     if isinstance(answer, Fault):
         return answer
     say = answer if isinstance(answer, Say) else Say(_as_text(answer))
-    message = {"role": "assistant", "content": say.content, "refusal": say.refusal}
+    message = {"role": "assistant", "content": say.content, "refusal": say.refusal, **say.extras}
     if say.tool_calls:
         message["tool_calls"] = [
             {
                 "id": f"call_{len(request.body['messages'])}_{n}",
                 "type": "function",
                 "function": {"name": name, "arguments": _as_text(arguments)},
+                **say.call_extras,
             }
             for n, (name, arguments) in enumerate(say.tool_calls)
         ]
@@ -193,8 +204,9 @@ class _Handler(BaseHTTPRequestHandler):
         if not isinstance(answer, Fault):
             self._send(200, {}, json.dumps(answer).encode())
         elif answer.status:
-            error = json.dumps({"error": {"message": answer.message}}).encode()
-            self._send(answer.status, answer.headers, error if answer.body is None else answer.body)
+            error = {"error": {"message": answer.message}} if answer.body is None else answer.body
+            content = error if isinstance(error, bytes) else json.dumps(error).encode()
+            self._send(answer.status, answer.headers, content)
         else:
             self.close_connection = True
 
@@ -207,7 +219,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
     def handle(self):
-        with suppress(ConnectionError):  # A client that timed out has gone.
+        with suppress(ConnectionError, json.JSONDecodeError):  # The client left in the middle.
             super().handle()
 
     def log_message(self, *args):

@@ -173,4 +173,12 @@ class Config(BaseSettings):
             chosen = (chosen or named).model_copy(update={"model": named.model})
         if chosen and not self.llm and self.openai_api_key.get_secret_value():
             chosen = chosen.model_copy(update={"api_key": self.openai_api_key})
-        return LLM(chosen) if chosen else None
+        if not chosen:
+            return None
+        if chosen.model.startswith("claude") and not chosen.address():
+            raise InputError(
+                f"{chosen.model} is Anthropic's, and with no address the text would go to OpenAI. "
+                "Set OPENAI_BASE_URL to https://api.anthropic.com/v1 and OPENAI_API_KEY to its key."
+            )
+        named_by = "`model` in Config.llm" if self.llm else "OPENAI_MODEL"
+        return LLM(chosen, setting="consolidation_model" if self.consolidation_model else named_by)

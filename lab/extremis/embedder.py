@@ -1,6 +1,5 @@
 """Converts between the API's `Embedder` and the engine's `Encoder`."""
 
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +13,12 @@ class EncoderEmbedder:
 
     def __init__(self, encoder: Encoder) -> None:
         self.encoder = encoder
+        self._dim = 0
 
-    @cached_property
+    @property
     def dim(self) -> int:
-        return len(self.embed("size"))
+        self._dim = self._dim or len(self.embed("size"))
+        return self._dim
 
     def embed(self, text: str) -> list[float]:
         return self.embed_batch([text])[0]
@@ -43,7 +44,7 @@ def _named(name: str, config: Config) -> Encoder:
     if name.startswith("text-embedding"):
         from lab.models.openai_encoder import OpenAIEncoder
 
-        return OpenAIEncoder(name, api_key=config.openai_api_key.get_secret_value() or None)
+        return OpenAIEncoder(name, api_key=config.openai_api_key, setting="Config.embedder")
     try:
         return load_encoder(name)
     except InputError:  # As in Extremis, any other name is a sentence-transformers model.

@@ -1,6 +1,5 @@
 """From each section of the config to what it names. What lab lacks is refused by name."""
 
-import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar
@@ -17,8 +16,8 @@ from lab.models.llm import DEFAULT_MODEL, LLM, LLMConfig
 from lab.models.openai_encoder import OpenAIEncoder
 
 CONCURRENCY = 64
-_SAMPLING = {"temperature": 0.1, "top_p": 0.1, "max_tokens": 2000}
-_REASONING_MODEL = re.compile(r"gpt-[5-9]|o\d")  # They refuse sampling, and think in tokens.
+_SAMPLING = {"temperature": 0.1, "top_p": 0.1}
+"""mem0's defaults, without its cap on tokens, which a model may spend on thinking alone."""
 _COMPATIBLE = "For any OpenAI-compatible server, use the provider 'openai' with openai_base_url."
 _LOCAL = ("huggingface", "local")
 
@@ -52,10 +51,15 @@ def open_llm(section: Section | None) -> LLM | None:
     if not (section or from_env):
         return None
     given = _given("llm", section, providers.COMPATIBLE, _COMPATIBLE)
+    if not section:
+        providers.refuse_two_keys()
+    if from_env and not given.get("model"):
+        given["model"] = from_env.model
+    sampling = {} if given.pop("is_reasoning_model", False) else _SAMPLING
     options = providers.endpoint_options("llm", section.provider if section else None, given)
-    model = options.setdefault("model", from_env.model if from_env else DEFAULT_MODEL)
-    sampling = {} if _REASONING_MODEL.match(str(model)) else _SAMPLING
-    return LLM(_validated("llm", LLMConfig, {"concurrency": CONCURRENCY, **sampling, **options}))
+    defaults = {"model": DEFAULT_MODEL, "concurrency": CONCURRENCY, **sampling}
+    setting = "`model` in the config's llm section" if section else "OPENAI_MODEL"
+    return LLM(_validated("llm", LLMConfig, defaults | options), setting=setting)
 
 
 class _LocalEmbedder(BaseModel):
@@ -66,6 +70,7 @@ class _LocalEmbedder(BaseModel):
 class _RemoteEmbedder(_LocalEmbedder):
     api_key: SecretStr | None = None
     base_url: str | None = None
+    headers: dict[str, SecretStr] | None = None
 
 
 def open_encoder(section: Section | None) -> Encoder:
@@ -79,7 +84,10 @@ def open_encoder(section: Section | None) -> Encoder:
         # As in mem0, only OpenAI is asked for a size. Other servers may refuse to be asked.
         size = remote.embedding_dims if section.provider in (None, *providers.OPENAI) else None
         model = remote.model or "text-embedding-3-small"
-        return OpenAIEncoder(model, remote.base_url, remote.api_key, size)
+        setting = "`model` in the config's embedder section"
+        return OpenAIEncoder(
+            model, remote.base_url, remote.api_key, size, headers=remote.headers, setting=setting
+        )
     options = _validated("embedder", _LocalEmbedder, given)
     try:
         return load_encoder(options.model or DEFAULT_ENCODER)

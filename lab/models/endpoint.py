@@ -1,81 +1,158 @@
-"""The client for an OpenAI-compatible endpoint, and its failures as our own errors."""
+"""The connection to an OpenAI-compatible endpoint, with its failures as our own errors."""
 
 from __future__ import annotations
 
+import json
 import os
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, fields
+from itertools import cycle
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import SecretStr
 
 from lab.errors import ModelError
+from lab.models.concurrency import PerProcess
+from lab.models.refusals import error_within, reason_in, refusal, without_keys
 
 if TYPE_CHECKING:
     import openai
 
 NO_KEY = "no-key"  # The client insists on a key, and local servers want none.
-_KEY_SHAPES = re.compile(r"\bsk-[\w*.-]{4,}|(?<=Bearer )\S+|(?<=://)[^/@\s]+(?=@)")
-_FIXES = {
-    401: "Check the API key.",
-    403: "Check that the key may use this model.",
-    404: "Check the model's name, and that the base URL ends in /v1.",
-    429: "Lower the concurrency, or check the account's quota.",
-}
+
+T = TypeVar("T")
 
 
-def client(
-    base_url: str | None, api_key: SecretStr | str | None, timeout: float, retries: int
-) -> openai.OpenAI:
-    """Makes a client that retries time-outs, 408, 409, 429 and 5xx, waiting as Retry-After says."""
-    import openai
+def address(base_url: str | None = None) -> str | None:
+    """Gives `base_url`, else the address in the environment, else None for OpenAI's own server."""
+    given = (base_url, os.environ.get("OPENAI_BASE_URL"), os.environ.get("OPENAI_API_BASE"))
+    return next((url.strip() for url in given if url and url.strip()), None)
 
-    url = base_url or os.environ.get("OPENAI_BASE_URL") or None
-    given = api_key.get_secret_value() if isinstance(api_key, SecretStr) else api_key
-    key = (given or os.environ.get("OPENAI_API_KEY", "")).strip()
-    if not key and not url:
-        raise ModelError(
-            "No API key and no endpoint are set. For OpenAI, set OPENAI_API_KEY. "
-            "For another server, set OPENAI_BASE_URL or give its base URL."
+
+class _Connection:
+    """A client, and a lock for each request that may be in flight."""
+
+    def __init__(self, client: openai.OpenAI, concurrency: int) -> None:
+        self.client = client
+        self._slots = [threading.Lock() for _ in range(concurrency)]
+        self._in_turn = cycle(self._slots)
+
+    def slot(self) -> threading.Lock:
+        """Gives a free lock, or else the next one to queue for."""
+        return next((slot for slot in self._slots if not slot.locked()), next(self._in_turn))
+
+
+@dataclass
+class Endpoint:
+    """A server that threads and forked processes may share. It connects when first used.
+
+    `setting` says where the user names the model, for the error about one that the server lacks.
+    Time-outs and the statuses 408, 409, 429 and 5xx are retried, waiting as Retry-After says.
+    """
+
+    setting: str
+    base_url: str | None = None
+    api_key: SecretStr | None = None
+    headers: Mapping[str, SecretStr] = field(default_factory=dict)
+    timeout: float = 60
+    retries: int = 3
+    concurrency: int = 64
+
+    def __post_init__(self) -> None:
+        self.base_url = address(self.base_url)
+        self._connection = PerProcess(self._connect)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Endpoint, tuple(getattr(self, each.name) for each in fields(self))
+
+    def post(
+        self,
+        path: str,
+        body: Mapping[str, Any],
+        read: Callable[[Any], T],
+        check: Callable[[], None] = lambda: None,
+    ) -> T:
+        """Sends `body`, and gives what `read` makes of the JSON in the reply.
+
+        `read` raises a ValueError that says what the reply should have been. `check` is called
+        once the request's turn has come, and may raise to hold it back.
+        """
+        connection = self._connection.get()
+        try:
+            with connection.slot():
+                check()
+                status, content = self._exchange(connection.client, path, body)
+        except KeyboardInterrupt:  # It may have left the client's pool of sockets locked.
+            self._connection.drop()
+            raise
+        url, reply = self._url(connection.client, path), _parsed(content)
+        if error := (error_within(reply) if status == 200 else (status, reply)):
+            reason = self._masked(reason_in(error[1]), connection.client)
+            raise refusal(url, error[0], reason, body["model"], self.setting)
+        try:
+            return read(reply)
+        except ValueError as fault:
+            start = self._masked(content.decode(errors="replace"), connection.client)[:200]
+            raise ModelError(f"The answer of {url} {fault}. It began: {start!r}") from None
+
+    def close(self) -> None:
+        """Closes this process's connection. A later request opens a new one."""
+        if connection := self._connection.drop():
+            connection.client.close()
+
+    def _exchange(
+        self, client: openai.OpenAI, path: str, body: Mapping[str, Any]
+    ) -> tuple[int, bytes]:
+        import openai
+
+        try:
+            return 200, client.post(path, body=body, cast_to=bytes)
+        except openai.APIStatusError as error:
+            return error.status_code, error.response.content
+        except openai.APITimeoutError:
+            fault = "It did not answer in time. Raise the timeout, or lower the concurrency"
+        except openai.OpenAIError as error:
+            cause = self._masked(str(error.__cause__ or error), client).rstrip(".")
+            fault = f"{cause}. Check the base URL, and that the server is running"
+        raise ModelError(f"Cannot reach {self._url(client, path)}: {fault}.")
+
+    def _url(self, client: openai.OpenAI, path: str) -> str:
+        return without_keys(str(client.base_url).partition("?")[0].rstrip("/") + path)
+
+    def _masked(self, text: str, client: openai.OpenAI) -> str:
+        values = (value.get_secret_value() for value in self.headers.values())
+        return without_keys(text, client.api_key, *values)
+
+    def _connect(self) -> _Connection:
+        import openai
+
+        given = self.api_key.get_secret_value() if self.api_key else None
+        key = (given or os.environ.get("OPENAI_API_KEY", "")).strip()
+        if not key and not self.base_url:
+            raise ModelError(
+                "No API key and no endpoint are set. For OpenAI, set OPENAI_API_KEY. "
+                "For another server, set OPENAI_BASE_URL or give its base URL."
+            )
+        headers = {name: value.get_secret_value() for name, value in self.headers.items()}
+        sent = {f"header {name!r}": name + value for name, value in headers.items()}
+        for name, value in {"API key": key, **sent}.items():
+            if not (value.isascii() and value.isprintable()):
+                raise ModelError(
+                    f"The {name} holds a line break or a non-ASCII sign. Copy it again."
+                )
+        client = openai.OpenAI(
+            base_url=self.base_url or "https://api.openai.com/v1",
+            api_key=key or NO_KEY,
+            default_headers=headers,
+            timeout=self.timeout,
+            max_retries=self.retries,
         )
-    if not (key.isascii() and key.isprintable()):
-        raise ModelError("The API key holds a line break or a non-ASCII sign. Copy it again.")
-    return openai.OpenAI(
-        base_url=url or "https://api.openai.com/v1",
-        api_key=key or NO_KEY,
-        timeout=timeout,
-        max_retries=retries,
-    )
+        return _Connection(client, self.concurrency)
 
 
-def without_keys(text: str, key: str = "") -> str:
-    """Masks API keys and passwords in a text, since servers echo a wrong key in their errors."""
-    return _KEY_SHAPES.sub("***", text.replace(key, "***") if len(key) > 3 else text)
-
-
-@contextmanager
-def translated(key: str = "") -> Iterator[None]:
-    """Raises the client's errors as ModelError, without `key` (the `api_key` of the client)."""
-    import openai
-
-    try:
-        yield
-    except openai.APIError as error:
-        raise ModelError(without_keys(_describe(error), key)[:1000]) from None
-    except openai.OpenAIError as error:
-        raise ModelError(without_keys(str(error), key)) from None
-
-
-def _describe(error: openai.APIError) -> str:
-    import openai
-
-    url = error.request.url.copy_with(query=None)
-    if isinstance(error, openai.APITimeoutError):
-        return f"{url} did not answer in time. Raise the timeout, or lower the concurrency."
-    if isinstance(error, openai.APIConnectionError):
-        return f"Cannot reach {url}. Check the base URL, and that the server is running."
-    status = getattr(error, "status_code", 0)
-    said = error.body.get("message") if isinstance(error.body, dict) else None
-    fix = _FIXES.get(status, "Try again later." if status >= 500 else "Check the model's settings.")
-    return f"{url} answered {status}. {fix} It said: {said or error.message}"
+def _parsed(content: bytes) -> Any:
+    with suppress(ValueError, RecursionError):
+        return json.loads(content)
+    return content.decode(errors="replace")

@@ -4,45 +4,33 @@ from __future__ import annotations
 
 import hashlib
 import json
-import logging
 import os
-import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator, model_validator
 
 from lab.errors import ModelError
 from lab.files import replacing
 from lab.models import endpoint
+from lab.models.concurrency import map_in_threads
+from lab.models.negotiation import negotiated
 from lab.models.replies import Completion, Reply, Tokens, excerpt, find_json
 from lab.models.usage import Usage
 from lab.text.words import count_tokens
 
-if TYPE_CHECKING:
-    import openai
-
-DEFAULT_MODEL = "gpt-5-mini"
+DEFAULT_MODEL = "gpt-6-luna"
+"""The only default name of an LLM. It is asked when a config turns one on but names none."""
 _CACHE_FORMAT = 1
-# What to send in place of a parameter that the model rejects. None: leave it out.
-_SUBSTITUTES = {
-    "max_tokens": "max_completion_tokens",
-    "temperature": None,
-    "top_p": None,
-    "seed": None,
-    "response_format": None,
-}
 
 T = TypeVar("T")
 R = TypeVar("R")
 Schema = TypeVar("Schema", bound=BaseModel)
 Content = str | Sequence[Mapping[str, Any]]
 """Text, or content parts such as {"type": "image_url", "image_url": {"url": ...}}."""
-
-log = logging.getLogger(__name__)
 
 
 class LLMConfig(BaseModel):
@@ -56,6 +44,8 @@ class LLMConfig(BaseModel):
     """The server's address, ending in /v1. By default it is `OPENAI_BASE_URL`, or OpenAI's."""
     api_key: SecretStr | None = Field(default=None, exclude=True, repr=False)
     """The key, by default `OPENAI_API_KEY`. It is never recorded with a run."""
+    headers: dict[str, SecretStr] | None = Field(default=None, exclude=True, repr=False)
+    """HTTP headers to send with each request. Like the key, they are never recorded."""
     temperature: float | None = Field(default=None, ge=0, le=2)
     """Like the next four settings, it is sent to the server only if it is set."""
     top_p: float | None = Field(default=None, ge=0, le=1)
@@ -90,8 +80,8 @@ class LLMConfig(BaseModel):
         return cls(model=model) if model else None
 
     def address(self) -> str | None:
-        """Gives `base_url`, else `OPENAI_BASE_URL`, else None for OpenAI's own server."""
-        return self.base_url or os.environ.get("OPENAI_BASE_URL")
+        """Gives `base_url`, else the address in the environment, else None for OpenAI's."""
+        return endpoint.address(self.base_url)
 
     def request_settings(self) -> dict[str, Any]:
         """Gives the settings that are sent with each request, and so can change a reply."""
@@ -104,18 +94,23 @@ class LLM:
     config: an `LLMConfig`, or a model's name.
     cache: a folder in which usable replies are saved, so that no request is paid for twice.
     usage: where calls and tokens are counted, and capped.
+    setting: where the user names the model, for the error about one that the server lacks.
     """
 
     def __init__(
-        self, config: LLMConfig | str, cache: Path | None = None, usage: Usage | None = None
+        self,
+        config: LLMConfig | str,
+        cache: Path | None = None,
+        usage: Usage | None = None,
+        *,
+        setting: str = "`model` in the LLM's settings (--model in `lab draft`)",
     ) -> None:
-        self.config = LLMConfig.model_validate(config)
+        c = self.config = LLMConfig.model_validate(config)
         self.cache = cache
         self.usage = usage or Usage()
-        self._slots = threading.BoundedSemaphore(self.config.concurrency)
-        self._lock = threading.Lock()
-        self._client: openai.OpenAI | None = None
-        self._rejected: frozenset[str] = frozenset()
+        self._endpoint = endpoint.Endpoint(
+            setting, c.base_url, c.api_key, c.headers or {}, c.timeout, c.retries, c.concurrency
+        )
 
     def chat(
         self,
@@ -163,15 +158,11 @@ class LLM:
         todo = list(items)
         if len(todo) < 2:
             return [fn(item) for item in todo]
-        with ThreadPoolExecutor(self.config.concurrency) as pool:
-            return list(pool.map(fn, todo))
+        return map_in_threads(fn, todo, self.config.concurrency)
 
     def close(self) -> None:
         """Closes the connection. A later request opens a new one."""
-        with self._lock:
-            if self._client:
-                self._client.close()
-            self._client = None
+        self._endpoint.close()
 
     def _request(self, messages: Sequence[Mapping[str, Any]], **extra: Any) -> dict[str, Any]:
         request = {**self.config.request_settings(), "messages": list(messages), **extra}
@@ -181,7 +172,7 @@ class LLM:
         path = self._cache_path(request)
         if path:
             with suppress(OSError, ValueError, ModelError):  # Missing or damaged: ask again.
-                result = use(Completion.read(path.read_bytes()).reply())
+                result = use(Completion.model_validate_json(path.read_bytes()).reply())
                 self.usage.add(cached_calls=1)
                 return result
         for _ in range(2):
@@ -207,45 +198,20 @@ class LLM:
     def _cache_path(self, request: dict[str, Any]) -> Path | None:
         if self.cache is None:
             return None
-        key = json.dumps([_CACHE_FORMAT, self.config.address(), request], sort_keys=True)
+        key = json.dumps([_CACHE_FORMAT, self._endpoint.base_url, request], sort_keys=True)
         return self.cache / f"{hashlib.sha256(key.encode()).hexdigest()}.json"
 
     def _post(self, request: dict[str, Any]) -> Completion:
-        client = self._connect()
-        with self._slots, endpoint.translated(client.api_key):
-            self.usage.check()
-            completion = Completion.read(self._send(client, request), client.api_key)
+        send = partial(
+            self._endpoint.post, "/chat/completions", read=Completion.read, check=self.usage.check
+        )
+        completion = negotiated(self._endpoint.base_url, request, send)
         given = completion.usage or Tokens()
         completion.usage = Tokens(  # Estimated where the server counts nothing, for the cap.
             prompt_tokens=given.prompt_tokens or _size(request["messages"]),
             completion_tokens=given.completion_tokens or count_tokens(completion.text),
         )
         return completion
-
-    def _send(self, client: openai.OpenAI, request: dict[str, Any]) -> bytes:
-        """Posts a request, and repeats it without any parameter that the model rejects."""
-        import openai
-
-        while True:
-            names = {n: _SUBSTITUTES[n] if n in self._rejected else n for n in request}
-            body = {sent: request[name] for name, sent in names.items() if sent}
-            try:
-                return client.post("/chat/completions", body=body, cast_to=bytes)
-            except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
-                if not (rejected := _rejected_parameters(error.message, body)):
-                    raise
-            with self._lock:
-                for name in sorted(rejected - self._rejected):
-                    if _SUBSTITUTES[name] is None and name != "response_format":
-                        log.warning("%s does not take %s; it is left out.", body["model"], name)
-                self._rejected |= rejected
-
-    def _connect(self) -> openai.OpenAI:
-        with self._lock:
-            if self._client is None:
-                c = self.config
-                self._client = endpoint.client(c.base_url, c.api_key, c.timeout, c.retries)
-            return self._client
 
 
 def _opening(system: str, user: Content) -> list[dict[str, Any]]:
@@ -255,15 +221,9 @@ def _opening(system: str, user: Content) -> list[dict[str, Any]]:
 
 def _with_complaint(request: dict[str, Any], reply: Reply, fault: str) -> dict[str, Any]:
     complaint = f"That reply cannot be used: {fault}\nSend it again, only in the format asked for."
-    messages = [*request["messages"], reply.message, {"role": "user", "content": complaint}]
+    said = {"role": "assistant", "content": reply.text}
+    messages = [*request["messages"], said, {"role": "user", "content": complaint}]
     return {**request, "messages": messages}
-
-
-def _rejected_parameters(complaint: str, body: Mapping[str, Any]) -> set[str]:
-    named = {name for name in _SUBSTITUTES if name in body and name in complaint}
-    if "unsupported" not in complaint.lower() and "not supported" not in complaint.lower():
-        named.discard("max_tokens")  # Its value is too large, and another name would not help.
-    return named
 
 
 def _size(messages: Sequence[Mapping[str, Any]]) -> int:

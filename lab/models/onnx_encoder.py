@@ -1,27 +1,36 @@
-"""Mean-pooled sentence encoders on ONNX Runtime."""
+"""Sentence encoders on ONNX Runtime."""
 
+import hashlib
 import os
-import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from dataclasses import astuple
+from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from lab.errors import InputError, ModelError
 from lab.files import file_checksum
+from lab.models.concurrency import PerProcess, map_in_threads
 from lab.models.encoding import thread_limit, unit_rows
+from lab.models.recipe import POOLING, Recipe, read_recipe
 
 MINILM_REPO = "Xenova/all-MiniLM-L6-v2"
 MINILM_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
-WINDOW_TOKENS = 254
 _MODEL_FILES = (
     "onnx/model_quantized.onnx",
     "model_quantized.onnx",
     "onnx/model.onnx",
     "model.onnx",
 )
+_INPUTS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "input_ids": lambda ids: ids,
+    "attention_mask": np.ones_like,
+    "token_type_ids": np.zeros_like,
+    "position_ids": lambda ids: np.arange(ids.size, dtype=np.int64)[None],
+}
+_PLAIN = Recipe()
 
 
 def find_model(folder: Path) -> Path | None:
@@ -49,15 +58,19 @@ class OnnxEncoder:
     """Runs one text a call, on a thread per core.
 
     An int8 model scales its activations over the whole input, so in a batch each text's vector
-    would depend on the others. A long text is read in windows, and all its tokens are averaged.
+    would depend on the others. A long text is read in windows, whose vectors are averaged.
     """
 
-    def __init__(self, name: str, revision: str, files: Callable[[], tuple[Path, Path]]) -> None:
+    def __init__(
+        self,
+        name: str,
+        revision: str,
+        files: Callable[[], tuple[Path, Path]],
+        recipe: Recipe = _PLAIN,
+    ) -> None:
         self.name = name
         self.revision = revision
-        self._files = files
-        self._lock = threading.Lock()
-        self._session: Any = None
+        self._model = PerProcess(lambda: _Model(*files(), recipe))
 
     @classmethod
     def minilm(cls, quantized: bool) -> Self:
@@ -70,62 +83,78 @@ class OnnxEncoder:
 
     @classmethod
     def from_folder(cls, folder: Path) -> Self:
-        """Loads a folder's model. It is named by its checksum, so the folder may be moved."""
+        """Loads a folder's model. It is named by its content, so the folder may be moved."""
         model, tokenizer = find_model(folder), folder / "tokenizer.json"
         if model is None or not tokenizer.is_file():
             raise InputError(f"The encoder folder {folder} needs model.onnx and tokenizer.json.")
-        digest = file_checksum(model)
-        return cls(f"onnx-{digest[:16]}", digest, lambda: (model, tokenizer))
+        recipe, digest = read_recipe(folder), file_checksum(model)
+        if recipe != _PLAIN:
+            digest = hashlib.sha256(f"{digest} {astuple(recipe)}".encode()).hexdigest()
+        return cls(f"onnx-{digest[:16]}", digest, lambda: (model, tokenizer), recipe)
 
     def encode(self, texts: Sequence[str], query: bool = False) -> np.ndarray:
-        self._load()
+        embed = partial(self._model.get().embed, query=query)
         threads = min(thread_limit() or _cores(), len(texts) // 2)
-        if threads < 2:
-            vectors = self._encode_each(texts)
-        else:
-            size = min(32, len(texts) // threads)
-            batches = [texts[i : i + size] for i in range(0, len(texts), size)]
-            with ThreadPoolExecutor(threads) as pool:
-                vectors = [v for batch in pool.map(self._encode_each, batches) for v in batch]
+        vectors = map_in_threads(embed, texts, threads) if threads > 1 else list(map(embed, texts))
         return unit_rows(vectors, len(texts), f"The encoder {self.name}")
 
-    def _load(self) -> None:
-        with self._lock:
-            if self._session is not None:
-                return
-            import onnxruntime
-            from tokenizers import Tokenizer
 
-            model, tokenizer = self._files()
-            onnxruntime.disable_telemetry_events()
-            options = onnxruntime.SessionOptions()
-            options.intra_op_num_threads = 1
-            try:
-                self._tokenizer = Tokenizer.from_file(str(tokenizer))
-                session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
-            except Exception as error:
-                raise ModelError(f"Cannot load {model}: {error}. Fetch it again.") from error
-            self._tokenizer.no_padding()
-            self._tokenizer.no_truncation()
-            self._inputs = [node.name for node in session.get_inputs()]
-            self._outputs = [session.get_outputs()[0].name]
-            self._session = session
+class _Model:
+    """A tokenizer and a network that are loaded, and the recipe by which they are used."""
 
-    def _encode_each(self, texts: Sequence[str]) -> list[np.ndarray]:
-        return [self._encode(text) for text in texts]
+    def __init__(self, model: Path, tokenizer: Path, recipe: Recipe) -> None:
+        import onnxruntime
+        from tokenizers import Tokenizer
 
-    def _encode(self, text: str) -> np.ndarray:
-        first, *body, last = self._tokenizer.encode(text).ids
-        windows = -(-len(body) // WINDOW_TOKENS) or 1
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        try:
+            self._tokenizer = Tokenizer.from_file(str(tokenizer))
+            self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        except Exception as error:
+            raise ModelError(f"Cannot load {model}: {error}. Fetch it again.") from error
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        self._path, self._recipe = model, recipe
+        self._inputs = [node.name for node in self._session.get_inputs()]
+        for name in set(self._inputs) - _INPUTS.keys():
+            raise ModelError(
+                f"{model} takes the input {name!r}, which lab cannot fill. Give the model's folder "
+                "as the encoder 'st:FOLDER', which needs the sentence-transformers extra."
+            )
+        self._outputs = [self._session.get_outputs()[0].name]
+        marked = self._tokenizer.encode("a").sequence_ids  # None marks a special token.
+        self._leading, self._trailing = marked.index(0), marked[::-1].index(0)
+
+    def embed(self, text: str, query: bool) -> np.ndarray:
+        """Gives a text's vector. Each of its windows has the special tokens and the prompt."""
+        recipe = self._recipe
+        prompt = recipe.query_prompt if query else recipe.document_prompt
+        ids = self._ids(prompt + text)
+        end = len(ids) - self._trailing
+        start = min(len(self._ids(prompt)) - self._trailing if prompt else self._leading, end)
+        head, body, tail = ids[:start], ids[start:end], ids[end:]
+        windows = -(-len(body) // max(recipe.window - len(head) - len(tail), 1)) or 1
         size = -(-len(body) // windows)
-        sums = [self._run([first, *body[i * size : (i + 1) * size], last]) for i in range(windows)]
-        return sum(sums[1:], sums[0])
+        skipped = len(head) if prompt and not recipe.pools_prompt else 0
+        parts = (head + body[i * size : (i + 1) * size] + tail for i in range(windows))
+        pooled = [self._pooled(part, min(skipped, len(part) - 1)) for part in parts]
+        return sum(pooled[1:], pooled[0])[: recipe.dimensions]
 
-    def _run(self, tokens: list[int]) -> np.ndarray:
+    def _ids(self, text: str) -> list[int]:
+        return list(self._tokenizer.encode(text.lower() if self._recipe.lower_case else text).ids)
+
+    def _pooled(self, tokens: list[int], skipped: int) -> np.ndarray:
         ids = np.array([tokens], dtype=np.int64)
-        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids)}
-        inputs = {name: feed[name] if name in feed else ids * 0 for name in self._inputs}
-        return np.asarray(self._session.run(self._outputs, inputs)[0][0].sum(axis=0))
+        try:
+            feed = {name: _INPUTS[name](ids) for name in self._inputs}
+            output = self._session.run(self._outputs, feed)[0][0]
+        except Exception as error:
+            raise ModelError(f"{self._path} failed on {len(tokens)} tokens: {error}") from error
+        if output.ndim == 1:  # The network pools by itself.
+            return np.asarray(output * len(tokens))
+        return POOLING[self._recipe.pooling](output[skipped:])
 
 
 def _cores() -> int:

@@ -2,13 +2,13 @@
 
 import json
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from lab.errors import ModelError
-from lab.models.endpoint import without_keys
 
 _JSON_START = re.compile(r'\{\s*["}]|\[\s*["{\[\]]')
 
@@ -18,6 +18,8 @@ class ToolCall(NamedTuple):
     name: str
     arguments: str
     """JSON text as the model wrote it, which may be invalid."""
+    extras: Mapping[str, Any] = {}
+    """The server's own fields, such as Gemini's `extra_content`, which it wants back."""
 
 
 @dataclass(frozen=True)
@@ -28,17 +30,28 @@ class Reply:
     tool_calls: tuple[ToolCall, ...] = ()
     prompt_tokens: int = 0
     completion_tokens: int = 0
+    extras: Mapping[str, Any] = field(default_factory=dict)
+    """The server's own fields, such as `reasoning_content`, which it wants back."""
 
     @property
     def message(self) -> dict[str, Any]:
         """The assistant's message, to append to the conversation."""
+        message = {**self.extras, "role": "assistant", "content": self.text}
         if not self.tool_calls:
-            return {"role": "assistant", "content": self.text}
+            return message
         calls = [
-            {"id": id_, "type": "function", "function": {"name": name, "arguments": arguments}}
-            for id_, name, arguments in self.tool_calls
+            {**extras, "id": id_, "type": "function", "function": {"name": name, "arguments": text}}
+            for id_, name, text, extras in self.tool_calls
         ]
-        return {"role": "assistant", "content": self.text or None, "tool_calls": calls}
+        return {**message, "content": self.text or None, "tool_calls": calls}
+
+
+class _Extensible(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    def extras(self) -> dict[str, Any]:
+        """Gives the fields that lab does not know, apart from those that hold nothing."""
+        return {k: v for k, v in (self.model_extra or {}).items() if v not in (None, [], {})}
 
 
 class _Function(BaseModel):
@@ -46,7 +59,8 @@ class _Function(BaseModel):
     arguments: str | dict[str, Any] | None = None
 
 
-class _Call(BaseModel):
+class _Call(_Extensible):
+    type: str | None = None
     id: str | None = None
     function: _Function
 
@@ -55,7 +69,8 @@ class _Part(BaseModel):
     text: str = ""
 
 
-class _Message(BaseModel):
+class _Message(_Extensible):
+    role: str | None = None
     content: str | list[_Part] | None = None
     refusal: str | None = None
     tool_calls: list[_Call] | None = None
@@ -78,13 +93,12 @@ class Completion(BaseModel):
     usage: Tokens | None = None
 
     @classmethod
-    def read(cls, body: bytes, key: str = "") -> "Completion":
+    def read(cls, reply: Any) -> "Completion":
         try:
-            return cls.model_validate_json(body)
+            return cls.model_validate(reply)
         except ValidationError:
-            raise ModelError(
-                "The server's answer is not a chat completion. Check that the base URL ends "
-                f"in /v1. It began: {excerpt(without_keys(body.decode(errors='replace'), key))}"
+            raise ValueError(
+                "is not a chat completion. Check that the base URL ends in /v1"
             ) from None
 
     @property
@@ -102,6 +116,8 @@ class Completion(BaseModel):
             raise ModelError(f"The model refused: {excerpt(choice.message.refusal)}")
         if choice.finish_reason == "content_filter":
             raise ModelError("The server's content filter withheld the reply.")
+        if choice.finish_reason == "error":
+            raise ModelError("The server broke off the reply, and gave no reason. Try again.")
         if choice.finish_reason == "length":
             raise ModelError(
                 "The reply was cut off at the token limit, which also counts a model's "
@@ -110,13 +126,14 @@ class Completion(BaseModel):
         calls = tuple(_tool_call(n, call) for n, call in enumerate(choice.message.tool_calls or []))
         if not self.text and not calls:
             raise ModelError("The model's reply was empty. Try again, or use another model.")
-        return Reply(self.text, calls, tokens.prompt_tokens or 0, tokens.completion_tokens or 0)
+        counts = tokens.prompt_tokens or 0, tokens.completion_tokens or 0
+        return Reply(self.text, calls, *counts, choice.message.extras())
 
 
 def _tool_call(number: int, call: _Call) -> ToolCall:
     arguments = call.function.arguments or {}
     text = arguments if isinstance(arguments, str) else json.dumps(arguments)
-    return ToolCall(call.id or f"call_{number}", call.function.name, text)
+    return ToolCall(call.id or f"call_{number}", call.function.name, text, call.extras())
 
 
 def excerpt(text: str) -> str:

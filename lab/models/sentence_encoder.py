@@ -2,14 +2,15 @@
 
 import threading
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from lab.errors import MissingExtraError, ModelError
+from lab.models.concurrency import PerProcess, limit_torch_in_children
 from lab.models.encoding import encode_in_pieces
+from lab.models.recipe import prompt_for
 
 
 def load_pretrained(kind: str, name: str, extra: str) -> Any:
@@ -18,6 +19,7 @@ def load_pretrained(kind: str, name: str, extra: str) -> Any:
         import sentence_transformers
     except ImportError:
         raise MissingExtraError(f"The model {name}", extra) from None
+    limit_torch_in_children()
     load = getattr(sentence_transformers, kind)
     try:
         return load(name, local_files_only=bool(cached_revision(name)))
@@ -43,19 +45,21 @@ class SentenceEncoder:
     def __init__(self, model: str) -> None:
         self.name = f"st:{model}"
         self._source = model
-        self._lock = threading.Lock()
+        self._loaded = PerProcess(self._load)
 
-    @cached_property
-    def _model(self) -> Any:
-        return load_pretrained("SentenceTransformer", self._source, "sentence-transformers")
-
-    @cached_property
+    @property
     def revision(self) -> str:
-        self._model  # noqa: B018 - loading puts the model in the cache.
-        return cached_revision(self._source)
+        return self._loaded.get()[2]
+
+    def _load(self) -> "tuple[Any, threading.Lock, str]":
+        model = load_pretrained("SentenceTransformer", self._source, "sentence-transformers")
+        return model, threading.Lock(), cached_revision(self._source)
 
     def encode(self, texts: Sequence[str], query: bool = False) -> np.ndarray:
-        model, prefix = self._model, self._prefix(query)
+        model, lock, _ = self._loaded.get()
+        prefix = prompt_for(query, model.prompts, model.default_prompt_name)
+        if "e5-" in self._source.lower():  # The e5 models need these, and do not declare them.
+            prefix = "query: " if query else "passage: "
 
         def fits(text: str) -> bool:
             tokens = model.tokenizer(prefix + text, truncation=False, verbose=False)["input_ids"]
@@ -65,10 +69,5 @@ class SentenceEncoder:
             # Padding changes the last bits of a vector, and so could reorder a tie.
             return model.encode(pieces, prompt=prefix, batch_size=1, show_progress_bar=False)
 
-        with self._lock:
+        with lock:
             return encode_in_pieces(texts, fits, embed, f"The encoder {self.name}")
-
-    def _prefix(self, query: bool) -> str:
-        if "e5-" in self._source.lower():  # The e5 models need these, and do not declare them.
-            return "query: " if query else "passage: "
-        return str(self._model.prompts.get("query" if query else "document") or "")

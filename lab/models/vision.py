@@ -2,12 +2,13 @@
 
 import threading
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from importlib.util import find_spec
 
 from PIL import Image
 
 from lab.errors import MissingExtraError, ModelError
+from lab.models.concurrency import PerProcess, limit_torch_in_children
 
 SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 _TILE = 512
@@ -26,6 +27,7 @@ class LocalVision:
         import torch
         from transformers import AutoModelForImageTextToText, AutoProcessor
 
+        limit_torch_in_children()
         # bfloat16 is fast only on processors that have instructions for it.
         native = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
         try:
@@ -68,6 +70,11 @@ class LocalVision:
         return reply
 
 
-@cache
 def load_vision(name: str = SMOLVLM) -> LocalVision:
-    return LocalVision(name)
+    """Gives the model of that name, which each process loads once."""
+    return _models(name).get()
+
+
+@cache
+def _models(name: str) -> PerProcess[LocalVision]:
+    return PerProcess(partial(LocalVision, name))

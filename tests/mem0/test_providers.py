@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from lab.errors import InputError
+from lab.errors import InputError, LabError
 from lab.mem0 import Memory, providers
 from tests.scripted_server import Fault, ScriptedServer
 from tests.telemem.stores import texts
@@ -106,31 +106,69 @@ def test_a_server_that_refuses_json_mode_is_asked_without_it(server):
     refusal = Fault(400, "'response_format.type' must be 'json_schema' or 'text'")
     server.script(lambda request: refusal if "response_format" in request.body else [FACT])
     options = {"lmstudio_base_url": server.url, "lmstudio_response_format": {"type": "text"}}
-    use(server, "llm", "lmstudio", options)
+    use(server, "llm", "lmstudio", {"model": "m", **options})
     assert ["response_format" in request.body for request in server.chats] == [True, False]
 
 
 @pytest.mark.parametrize(
     ("section", "provider", "url", "model"),
     [
-        ("llm", "ollama", "http://localhost:11434/v1", "llama3.1:70b"),
-        ("llm", "vllm", "http://localhost:8000/v1", "Qwen/Qwen2.5-32B-Instruct"),
-        ("llm", "lmstudio", "http://localhost:1234/v1", "lmstudio-community/"),
-        ("llm", "deepseek", "https://api.deepseek.com", "deepseek-chat"),
         ("embedder", "ollama", "http://localhost:11434/v1", "nomic-embed-text"),
         ("embedder", "lmstudio", "http://localhost:1234/v1", "nomic-ai/"),
     ],
 )
-def test_a_bare_provider_has_mem0s_address_and_model(section, provider, url, model):
+def test_a_bare_embedder_has_mem0s_address_and_model(section, provider, url, model):
     options = providers.endpoint_options(section, provider, {})
     assert options["base_url"] == url and options["model"].startswith(model)
 
 
-def test_openrouters_key_does_not_override_an_address_in_the_environment(monkeypatch):
+@pytest.mark.parametrize("provider", ["ollama", "vllm", "lmstudio", "deepseek", "openrouter"])
+def test_no_model_is_guessed_for_another_provider(provider):
+    with pytest.raises(InputError, match="Add its `model`"):
+        Memory({"llm": {"provider": provider}})
+
+
+@pytest.mark.parametrize("section", ["llm", "embedder"])
+def test_azures_headers_are_sent_and_never_shown(server, section):
+    headers = {"Ocp-Apim-Subscription-Key": "gateway-secret"}
+    azure = {"azure_endpoint": server.root, "api_key": "own", "default_headers": headers}
+    options = {"model": "m", "azure_kwargs": azure}
+    use(server, section, "azure_openai", options)
+    assert {r.headers["ocp-apim-subscription-key"] for r in server.requests} == {"gateway-secret"}
+    server.refuse = lambda request: Fault(401, "gateway-secret has expired")
+    with pytest.raises(LabError, match="has expired") as caught:
+        Memory({section: {"provider": "azure_openai", "config": options}}).add("Hi", user_id="Bo")
+    assert "gateway-secret" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "llm", [None, {"provider": "openai"}, {"config": {"model": "m", "api_key": "own"}}]
+)
+def test_openrouters_key_is_followed_wherever_the_model_is_named(server, monkeypatch, llm):
+    monkeypatch.delenv("OPENAI_API_KEY")
+    monkeypatch.setenv("OPENAI_MODEL", "m")
+    monkeypatch.setenv("OPENROUTER_API_BASE", server.url)
+    monkeypatch.setenv("OPENROUTER_API_KEY", "own")
+    with Memory({"llm": llm}) as memory:
+        assert memory.llm.config.address() == server.url
+        memory.add("I keep bees", user_id="Ann")
+    assert [r.headers["authorization"] for r in server.chats] == ["Bearer own"]
+
+
+def test_two_keys_and_no_word_on_which_is_meant_are_refused(monkeypatch):
+    monkeypatch.setenv("OPENROUTER_API_KEY", "own")
+    assert Memory().llm is None
+    monkeypatch.setenv("OPENAI_MODEL", "m")
+    with pytest.raises(InputError, match="OPENAI_BASE_URL"):
+        Memory()
+
+
+@pytest.mark.parametrize("variable", ["OPENAI_BASE_URL", "OPENAI_API_BASE"])
+def test_openrouters_key_does_not_override_an_address_in_the_environment(monkeypatch, variable):
     monkeypatch.setenv("OPENROUTER_API_KEY", "own")
     options = providers.endpoint_options("llm", "openai", {"model": "m"})
     assert options["base_url"] == "https://openrouter.ai/api/v1"
-    monkeypatch.setenv("OPENAI_BASE_URL", "http://localhost:8000/v1")
+    monkeypatch.setenv(variable, "http://localhost:8000/v1")
     assert providers.endpoint_options("llm", "openai", {"model": "m"}) == {"model": "m"}
 
 
@@ -150,8 +188,8 @@ def test_the_embedder_follows_the_older_variable_that_mem0_reads(monkeypatch):
         ("embedder", "gemini", {}, "gemini"),
         ("embedder", "deepseek", {"model": "m"}, "deepseek"),
         ("reranker", "cohere", {}, "cohere"),
-        ("llm", "ollama", {"enable_vision": True}, "enable_vision"),
-        ("llm", "azure_openai", {"azure_kwargs": {"default_headers": {"A": "b"}}}, "headers"),
+        ("llm", "ollama", {"model": "m", "enable_vision": True}, "enable_vision"),
+        ("llm", "azure_openai", {"azure_kwargs": {"azure_ad_token": "t"}}, "azure_ad_token"),
     ],
 )
 def test_what_is_not_available_is_refused_by_name(section, provider, options, named):

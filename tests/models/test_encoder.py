@@ -56,7 +56,14 @@ def test_the_cache_embeds_each_text_once_and_changes_no_vector(tmp_path):
 def test_an_endpoint_gets_inputs_within_its_limits():
     with ScriptedServer() as server:
         encoder = OpenAIEncoder("m", server.config().base_url)
-        vectors = encoder.encode(["red cat", "熊猫。" * 40_000, *map(str, range(300)), "red cat"])
+        vectors = encoder.encode(
+            [
+                "red cat",
+                "".join(f"熊猫{n}。" for n in range(40_000)),
+                *map(str, range(300)),
+                "red cat",
+            ]
+        )
         batches = [request.body["input"] for request in server.requests]
     assert np.array_equal(vectors[0], vectors[-1])
     assert max(len(text.encode()) for batch in batches for text in batch) <= 8192

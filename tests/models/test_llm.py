@@ -57,7 +57,7 @@ def test_images_and_tool_calls_keep_the_shapes_of_the_api(server):
     [
         (Fault(500), "answered 500"),
         (Fault(429), "Lower the concurrency"),
-        (Fault(404), "model's name"),
+        (Fault(404), "Set `model`.*ends in /v1"),
         (Fault(0), "Cannot reach"),
         (Fault(200, body=b"<html>Welcome</html>"), "not a chat completion"),
         (Fault(200, body=b'{"choices": []}'), "not a chat completion"),
@@ -103,11 +103,77 @@ def test_parameters_that_a_model_rejects_are_replaced_once(server, caplog):
     assert "does not take temperature" in caplog.text
 
 
-def test_too_large_a_max_tokens_is_reported_not_renamed(server):
-    server.script(Fault(400, "max_tokens is too large: 99999"))
-    with pytest.raises(ModelError, match="too large"):
-        LLM(server.config(max_tokens=99999)).ask("", "a")
-    assert len(server.chats) == 1
+@pytest.mark.parametrize(
+    ("reason", "settings"),
+    [
+        ("max_tokens is too large: 99999", {"max_tokens": 99999}),
+        ("The text 'seed' was flagged", {"seed": 1}),
+        ("Invalid value for reasoning_effort. Supported values: low", {"reasoning_effort": "lwo"}),
+    ],
+)
+def test_a_refusal_that_no_change_cures_is_reported_and_teaches_nothing(server, reason, settings):
+    server.script(Fault(400, reason))
+    llm = LLM(server.config(**settings))
+    with pytest.raises(ModelError, match=reason):
+        llm.ask("", "a")
+    server.script("ok")
+    llm.ask("", "b")
+    assert all(server.chats[-1].body[name] == value for name, value in settings.items())
+
+
+def test_only_as_much_is_left_out_as_the_server_needs(server):
+    refusal = Fault(400, "`temperature` and `top_p` cannot both be specified")
+    server.script(lambda r: refusal if {"temperature", "top_p"} <= r.body.keys() else "ok")
+    LLM(server.config(temperature=0.1, top_p=0.1)).ask("", "a")
+    assert set(server.chats[-1].body) == {"model", "messages", "temperature"}
+
+
+def test_reasoning_is_turned_off_only_for_requests_with_tools(server):
+    refusal = Fault(400, "To use function tools, set reasoning_effort to 'none'.")
+    server.refuse = lambda r: "tools" in r.body and r.body["reasoning_effort"] != "none" and refusal
+    llm = LLM(server.config(reasoning_effort="high"))
+    for tools in ([{"type": "function"}], None, [{"type": "function"}]):
+        llm.chat([{"role": "user", "content": "a"}], tools)
+    assert [r.body["reasoning_effort"] for r in server.chats] == ["high", "none", "high", "none"]
+
+
+def test_both_reasons_are_shown_when_the_servers_own_advice_fails(server):
+    server.script(
+        Fault(400, "To use function tools, set reasoning_effort to 'none'."),
+        Fault(400, "Unsupported value: 'reasoning_effort' does not support 'none'."),
+    )
+    with pytest.raises(ModelError, match=r"does not support 'none'.*To use function tools"):
+        LLM(server.config()).chat([{"role": "user", "content": "a"}], [{"type": "function"}])
+
+
+@pytest.mark.parametrize("status", [200, 400, 500])
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"error": "out of llamas"},
+        {"error": {"message": "Provider error", "metadata": {"raw": "out of llamas"}}},
+        {"detail": [{"loc": ["body"], "msg": "out of llamas"}]},
+        {"code": 20042, "message": "out of llamas", "data": None},
+        {"choices": None, "base_resp": {"status_code": 1008, "status_msg": "out of llamas"}},
+        {"choices": [{"message": {"content": "Half"}, "error": {"message": "out of llamas"}}]},
+        {"error": {"why": "out of llamas"}},
+    ],
+)
+def test_the_servers_reason_is_shown_in_whatever_shape_it_comes(server, status, body):
+    server.script(Fault(status, body=body))
+    with pytest.raises(ModelError, match="out of llamas") as caught:
+        LLM(server.config()).ask("", "a")
+    assert "base URL" not in str(caught.value)
+
+
+def test_a_cached_reply_keeps_the_fields_that_the_server_wants_back(server, tmp_path):
+    server.script(
+        Say(tool_calls=[("f", {})], extras={"reasoning_content": ""}, call_extras={"a": 1})
+    )
+    ask = [{"role": "user", "content": "a"}]
+    first, second = (LLM(server.config(), tmp_path).chat(ask).message for _ in range(2))
+    assert first == second and len(server.chats) == 1
+    assert (first["reasoning_content"], first["tool_calls"][0]["a"]) == ("", 1)
 
 
 def test_structured_works_on_a_server_with_no_json_mode(server):

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lab.errors import ModelError
+from lab.models.refusals import error_within, reason_in
 from lab.models.replies import Completion, find_json
 
 FIELDS = st.sampled_from(["content", "refusal", "tool_calls", "function", "name", "arguments"])
@@ -34,9 +35,11 @@ def test_json_that_python_cannot_hold_is_broken(text):
         find_json(text)
 
 
-@given(st.binary() | VALUES.map(lambda m: json.dumps({"choices": [{"message": m}]}).encode()))
-def test_any_body_gives_a_real_reply_or_a_model_error(body):
-    with suppress(ModelError):
+@given(VALUES | VALUES.map(lambda message: {"choices": [{"message": message}]}))
+def test_any_body_gives_a_real_reply_or_an_error(body):
+    error_within(body)
+    assert reason_in(body)
+    with suppress(ModelError, ValueError):
         reply = Completion.read(body).reply()
         assert reply.text or reply.tool_calls
 
@@ -46,5 +49,5 @@ def test_the_liberties_of_compatible_servers_are_read():
         "content": [{"type": "thinking"}, {"type": "text", "text": "Hello"}],
         "tool_calls": [{"function": {"name": "look", "arguments": {"at": 3}}}],
     }
-    reply = Completion.read(json.dumps({"choices": [{"message": message}]}).encode()).reply()
-    assert (reply.text, reply.tool_calls) == ("Hello", (("call_0", "look", '{"at": 3}'),))
+    reply = Completion.read({"choices": [{"message": message}]}).reply()
+    assert (reply.text, reply.tool_calls) == ("Hello", (("call_0", "look", '{"at": 3}', {}),))

@@ -94,19 +94,20 @@ def test_what_lab_lacks_is_refused_by_name(config, name, lab_home):
 
 def test_the_environment_turns_the_model_on_but_not_a_remote_embedder(server, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-    monkeypatch.setenv("OPENAI_MODEL", "gpt-5-mini")
+    monkeypatch.setenv("OPENAI_MODEL", "mine")
     with Memory() as memory:
         memory.add("Ann keeps bees", user_id="ann")
     (request,) = server.requests
-    assert request.body["model"] == "gpt-5-mini"
-    assert not request.body.keys() & {"temperature", "top_p", "max_tokens"}
+    assert request.body["model"] == "mine"
 
 
-def test_other_models_get_telemems_sampling(server):
-    with with_llm(server) as memory:
+@pytest.mark.parametrize("model", ["gpt-6-luna", "openai/gpt-6-luna", "qwen3"])
+@pytest.mark.parametrize("reasons", [None, False, True])
+def test_sampling_never_depends_on_the_name_and_thinking_is_not_capped(server, model, reasons):
+    with with_llm(server, {"model": model, "is_reasoning_model": reasons}) as memory:
         memory.add("Ann keeps bees", user_id="ann")
-    sampling = {"temperature": 0.1, "top_p": 0.1, "max_tokens": 2000}
-    assert server.chats[0].body.items() >= sampling.items()
+    sent = [server.chats[0].body.get(name) for name in ("temperature", "top_p", "max_tokens")]
+    assert sent == ([None] * 3 if reasons else [0.1, 0.1, None])
 
 
 def test_minilm_by_its_hub_name_is_the_default_embedder(memory):

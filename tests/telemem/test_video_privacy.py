@@ -13,6 +13,7 @@ import pytest
 from lab.errors import InputError, ModelError, StoreError
 from lab.files import file_checksum
 from lab.models import vision
+from lab.models.llm import DEFAULT_MODEL
 from lab.records import Memory as Record
 from lab.records import Scope
 from lab.telemem import Memory
@@ -371,9 +372,9 @@ def test_a_hugging_face_embedder_runs_in_the_process(exported):
 @pytest.mark.parametrize(
     ("vlm", "model"),
     [
-        ({"vlm_model": "gpt-4.1"}, "gpt-4.1"),
-        ({"vlm_api_key": "own"}, "gpt-4.1-mini"),
-        ({"OPENAI_API_KEY": "own"}, "gpt-4.1-mini"),
+        ({"vlm_model": "eyes"}, "eyes"),
+        ({"vlm_api_key": "own"}, DEFAULT_MODEL),
+        ({"OPENAI_API_KEY": "own"}, DEFAULT_MODEL),
         ({"vlm_api_key": "own", "vlm_model": "qwen/qwen-vl"}, "qwen/qwen-vl"),
     ],
 )

@@ -88,8 +88,7 @@ class _Describer:
         if isinstance(value, Mapping):
             return [(describe(key), describe(item)) for key, item in value.items()]
         if isinstance(value, LLMConfig):
-            address = value.base_url or os.environ.get("OPENAI_BASE_URL")
-            return address, describe(value.model_dump(exclude=_CONNECTION))
+            return value.address(), describe(value.model_dump(exclude=_CONNECTION))
         if isinstance(value, BaseModel):
             fields = {name: _with_model_folder(name, item) for name, item in value}
             return describe(type(value)), describe(fields), describe(value.__pydantic_private__)

@@ -12,13 +12,12 @@ from lab.engine.video.tools import ToolOptions
 from lab.errors import InputError, unknown
 from lab.models import vision
 from lab.models.encoder import Encoder, load_encoder
-from lab.models.llm import LLM, LLMConfig
+from lab.models.llm import DEFAULT_MODEL, LLM, LLMConfig
 from lab.models.openai_encoder import OpenAIEncoder
 from lab.video.captioners import Captioner, EndpointCaptioner, LocalCaptioner
 from lab.video.sampling.adaptive import AdaptiveSampler
 from lab.video.sampling.samplers import FixedRateSampler, Sampler
 
-HOSTED_MODEL = "gpt-4.1-mini"
 # TeleMem's own add_mm and search_mm read none of these either.
 _UNUSED = ("AOAI_", "SINGLE_CHOICE_QA", "MAX_ITERATIONS", "VIDEO_DATABASE_", "VIDEO_RESOLUTION")
 
@@ -107,9 +106,8 @@ class VideoSettings(BaseModel):
             return default
         if not (self.emb_client or self.emb_api_key) and (local := _local_encoder(self.emb_model)):
             return local
-        # Other models have one size, and their servers refuse to be asked for any.
-        size = self.emb_dim if "text-embedding-3" in self.emb_model else None
-        return OpenAIEncoder(self.emb_model, self.emb_client, self._key(self.emb_api_key), size)
+        key, setting = self._key(self.emb_api_key), "emb_model in the config's vlm section"
+        return OpenAIEncoder(self.emb_model, self.emb_client, key, self.emb_dim, setting=setting)
 
     def _key(self, own: SecretStr | None) -> SecretStr | None:
         return own or self.OPENAI_API_KEY
@@ -117,7 +115,7 @@ class VideoSettings(BaseModel):
     def _llm(self) -> LLM:
         try:
             config = LLMConfig(
-                model=self.vlm_model or HOSTED_MODEL,
+                model=self.vlm_model or DEFAULT_MODEL,
                 base_url=self.vlm_client,
                 api_key=self._key(self.vlm_api_key),
                 temperature=self.temperature,
@@ -125,7 +123,7 @@ class VideoSettings(BaseModel):
             )
         except ValidationError as error:
             raise _explained(error, "vlm_client") from None
-        return LLM(config)
+        return LLM(config, setting="vlm_model in the config's vlm section")
 
 
 def _is_local(model: str) -> bool:
