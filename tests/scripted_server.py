@@ -18,8 +18,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 
-from lab.models import negotiation
 from lab.models.llm import LLMConfig
+from lab.models.remote import negotiation
 from lab.text.words import count_tokens, words
 
 

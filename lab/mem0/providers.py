@@ -4,8 +4,8 @@ import os
 from typing import Any, NamedTuple
 
 from lab.errors import InputError, unknown
-from lab.models.endpoint import NO_KEY, address
-from lab.models.refusals import without_keys
+from lab.models.remote.endpoint import NO_KEY, address
+from lab.models.remote.refusals import without_keys
 
 OPENAI = ("openai", "openai_structured")
 AZURE = ("azure_openai", "azure_openai_structured")

@@ -5,12 +5,13 @@ one of them locked for good. Only locks that are written in C are used here, in 
 """
 
 import os
+import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from queue import SimpleQueue
 from typing import Any, Generic, NoReturn, TypeVar
 
@@ -19,6 +20,7 @@ R = TypeVar("R")
 
 _GRACE_SECONDS = 2.0
 """How long an interrupt waits for the calls under way. Slower ones end in the background."""
+_FORK_PATIENCE_SECONDS = 60.0
 
 
 def map_in_threads(fn: Callable[[T], R], items: Sequence[T], threads: int) -> list[R]:
@@ -50,29 +52,46 @@ def map_in_threads(fn: Callable[[T], R], items: Sequence[T], threads: int) -> li
             ended.get()
     except BaseException:
         todo.clear()
-        deadline = time.monotonic() + _GRACE_SECONDS
-        while running and time.monotonic() < deadline:
-            time.sleep(0.001)
+        _wait_until_empty(running, _GRACE_SECONDS)
         raise
     if errors:
         raise errors[min(errors)]
     return results
 
 
+def _wait_until_empty(threads: set[int], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while threads and time.monotonic() < deadline:
+        time.sleep(0.001)
+
+
 class _Process:
     """Stands for the running process. A forked child gets a new one."""
 
     def __init__(self) -> None:
-        self.loading = threading.RLock()
+        self.lock = threading.Lock()
+        self.loading: set[int] = set()
+        """The threads that are loading something, or waiting for the lock to do so."""
+        self.modules = 0
+        """How many modules there were when `delay_forks` last registered a handler."""
+
+    def delay_forks(self) -> None:
+        """Makes a fork wait for loading, since a child can never finish another thread's import.
+
+        The handler registered last runs first. This one must run before those that take a lock
+        which an import needs, as logging's does, so it is registered again after other imports.
+        """
+        if self.modules != len(sys.modules):
+            self.modules = len(sys.modules)
+            _at_fork(before=partial(self._wait, self.modules))
+
+    def _wait(self, modules: int) -> None:
+        is_latest = self is _process and modules == self.modules
+        if is_latest and threading.get_ident() not in self.loading:
+            _wait_until_empty(self.loading, _FORK_PATIENCE_SECONDS)
 
 
 _process = _Process()
-
-
-def _wait_for_loading() -> None:
-    """Delays a fork, since the child could never finish an import that another thread began."""
-    with _process.loading:
-        pass
 
 
 def _enter_child() -> None:
@@ -86,7 +105,7 @@ def _at_fork(**handlers: Callable[[], Any]) -> None:
         os.register_at_fork(**handlers)
 
 
-_at_fork(before=_wait_for_loading, after_in_child=_enter_child)
+_at_fork(after_in_child=_enter_child)
 
 
 @cache
@@ -124,7 +143,12 @@ class PerProcess(Generic[T]):
         raise TypeError("A loaded model cannot be sent to another process. Give its name instead.")
 
     def _load(self, process: _Process) -> T:
-        with process.loading:
-            if (value := self._made.get(process)) is None:
-                value = self._made[process] = self._make()
-            return value
+        process.loading.add(threading.get_ident())
+        try:
+            process.delay_forks()
+            with process.lock:
+                if (value := self._made.get(process)) is None:
+                    value = self._made[process] = self._make()
+                return value
+        finally:
+            process.loading.remove(threading.get_ident())

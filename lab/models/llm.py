@@ -15,9 +15,9 @@ from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator, m
 
 from lab.errors import ModelError
 from lab.files import replacing
-from lab.models import endpoint
 from lab.models.concurrency import map_in_threads
-from lab.models.negotiation import negotiated
+from lab.models.remote import endpoint
+from lab.models.remote.negotiation import negotiated
 from lab.models.replies import Completion, Reply, Tokens, excerpt, find_json
 from lab.models.usage import Usage
 from lab.text.words import count_tokens

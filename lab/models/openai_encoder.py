@@ -11,9 +11,9 @@ import numpy as np
 from pydantic import SecretStr
 
 from lab.models.encoding import encode_in_pieces
-from lab.models.endpoint import Endpoint
-from lab.models.negotiation import learned, negotiated, topic
-from lab.models.refusals import RefusalError
+from lab.models.remote.endpoint import Endpoint
+from lab.models.remote.negotiation import learned, negotiated, topic
+from lab.models.remote.refusals import RefusalError
 
 # OpenAI takes 8,192 tokens an input, and 2,048 inputs or 300,000 tokens a request.
 # A token is at least a byte, so sizes in bytes are safe in any language.

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 import lab.mem0
 from lab.errors import ModelError
 from lab.extremis import Config, Extremis
-from lab.models import negotiation
 from lab.models.encoder import load_encoder
 from lab.models.openai_encoder import OpenAIEncoder
+from lab.models.remote import negotiation
 from lab.telemem.video.settings import VideoSettings
 from tests.scripted_server import Fault, ScriptedServer, hashed_words
 

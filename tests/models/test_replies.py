@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lab.errors import ModelError
-from lab.models.refusals import error_within, reason_in
+from lab.models.remote.refusals import error_within, reason_in
 from lab.models.replies import Completion, find_json
 
 FIELDS = st.sampled_from(["content", "refusal", "tool_calls", "function", "name", "arguments"])

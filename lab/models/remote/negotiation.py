@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from lab.models.refusals import RefusalError
+from lab.models.remote.refusals import RefusalError
 
 T = TypeVar("T")
 Parameters = dict[str, Any]

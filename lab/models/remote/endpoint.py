@@ -15,7 +15,7 @@ from pydantic import SecretStr
 
 from lab.errors import ModelError
 from lab.models.concurrency import PerProcess
-from lab.models.refusals import error_within, reason_in, refusal, without_keys
+from lab.models.remote.refusals import error_within, reason_in, refusal, without_keys
 
 if TYPE_CHECKING:
     import openai
@@ -112,11 +112,16 @@ class Endpoint:
         except openai.APIStatusError as error:
             return error.status_code, error.response.content
         except openai.APITimeoutError:
-            fault = "It did not answer in time. Raise the timeout, or lower the concurrency"
+            raise ModelError(
+                f"{self._url(client, path)} did not answer in time. Raise the timeout, or lower "
+                "the concurrency."
+            ) from None
         except openai.OpenAIError as error:
-            cause = self._masked(str(error.__cause__ or error), client).rstrip(".")
-            fault = f"{cause}. Check the base URL, and that the server is running"
-        raise ModelError(f"Cannot reach {self._url(client, path)}: {fault}.")
+            cause = self._masked(str(error.__cause__ or error), client)
+            raise ModelError(
+                f"Cannot reach {self._url(client, path)} ({cause}). Check the base URL, and that "
+                "the server is running."
+            ) from None
 
     def _url(self, client: openai.OpenAI, path: str) -> str:
         return without_keys(str(client.base_url).partition("?")[0].rstrip("/") + path)

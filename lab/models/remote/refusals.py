@@ -33,7 +33,7 @@ class RefusalError(ModelError):
     @property
     def blames_request(self) -> bool:
         """Whether a request in another form might be accepted."""
-        return self.status in (200, 400, 413, 422) and not _NO_SUCH_MODEL.search(self.reason)
+        return self.status in (200, 400, 413, 422)
 
 
 def refusal(url: str, status: int, reason: str, model: str, setting: str) -> RefusalError:
