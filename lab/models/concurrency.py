@@ -109,11 +109,22 @@ _at_fork(after_in_child=_enter_child)
 
 
 @cache
-def limit_torch_in_children() -> None:
-    """Keeps PyTorch to one thread in forked children, where OpenMP would wait for the parent's."""
-    import torch
+def prepare_torch_for_forks() -> None:
+    """Keeps a forked child's PyTorch models from waiting for threads that only the parent has.
 
-    _at_fork(after_in_child=lambda: torch.set_num_threads(1))
+    These are OpenMP's, and any that held the lock of tqdm, which even a hidden progress bar takes.
+    """
+    import torch
+    from tqdm import tqdm
+
+    def reset() -> None:
+        torch.set_num_threads(1)
+        lock, kinds = threading.RLock(), [tqdm]
+        for kind in kinds:
+            kind.set_lock(lock)
+            kinds += kind.__subclasses__()
+
+    _at_fork(after_in_child=reset)
 
 
 class PerProcess(Generic[T]):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lab.errors import MissingExtraError, ModelError
-from lab.models.concurrency import PerProcess, limit_torch_in_children
+from lab.models.concurrency import PerProcess, prepare_torch_for_forks
 from lab.models.encoding import encode_in_pieces
 from lab.models.recipe import prompt_for
 
@@ -19,7 +19,7 @@ def load_pretrained(kind: str, name: str, extra: str) -> Any:
         import sentence_transformers
     except ImportError:
         raise MissingExtraError(f"The model {name}", extra) from None
-    limit_torch_in_children()
+    prepare_torch_for_forks()
     load = getattr(sentence_transformers, kind)
     try:
         return load(name, local_files_only=bool(cached_revision(name)))

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from PIL import Image
 
 from lab.errors import MissingExtraError, ModelError
-from lab.models.concurrency import PerProcess, limit_torch_in_children
+from lab.models.concurrency import PerProcess, prepare_torch_for_forks
 
 SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 _TILE = 512
@@ -27,7 +27,7 @@ class LocalVision:
         import torch
         from transformers import AutoModelForImageTextToText, AutoProcessor
 
-        limit_torch_in_children()
+        prepare_torch_for_forks()
         # bfloat16 is fast only on processors that have instructions for it.
         native = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
         try:

@@ -1,6 +1,6 @@
 """Forks or interrupts a process that is using each kind of model, and checks that all go on.
 
-Run as `python -m tests.models.survivor fork|interrupt ROUNDS URL [torch]`. It exits with a
+Run as `python -m tests.models.survivor fork|interrupt ROUNDS URL`. It exits with a
 traceback of every thread if anything hangs.
 """
 
@@ -11,6 +11,7 @@ import signal
 import sys
 import threading
 import time
+import traceback
 from contextlib import suppress
 
 from lab.models.encoder import load_encoder
@@ -20,7 +21,15 @@ from lab.models.openai_encoder import OpenAIEncoder
 PATIENCE = 120
 
 
-def calls(url, with_torch):
+def embedding(encoder):
+    def embed():
+        cat, dog, again, _ = encoder.encode(["red cat", "old dog", "red cat", "a bee"])
+        assert cat @ again > 0.999 > cat @ dog
+
+    return embed
+
+
+def calls(url):
     """Gives functions that each use a model, and check that the reply is to their own request."""
     llm = LLM(LLMConfig(model="m", base_url=url, concurrency=1, retries=0))
 
@@ -31,44 +40,45 @@ def calls(url, with_torch):
     def ask_several():
         assert llm.map(lambda word: llm.ask("", word), ["a", "b"]) == ["a", "b"]
 
-    def embedding(encoder):
-        def embed():
-            cat, dog, again, _ = encoder.encode(["red cat", "old dog", "red cat", "a bee"])
-            assert cat @ again > 0.999 > cat @ dog
-
-        return embed
-
-    if with_torch:
-        return [embedding(load_encoder("st:sentence-transformers/all-MiniLM-L6-v2"))]
     return [ask, ask_several, embedding(OpenAIEncoder("m", url)), embedding(load_encoder())]
 
 
 def fork(rounds, uses):
-    """The first fork comes while the models are still loading."""
+    """Forks while a thread for each use is busy with it, or still loading its model."""
     stop, failed = [], []
-    threading.excepthook = failed.append
 
     def keep_using(use):
         while not stop:
-            use()
+            try:
+                use()
+            except Exception as error:  # noqa: BLE001
+                failed.append(error)
+                return
 
-    threads = [threading.Thread(target=keep_using, args=(use,)) for use in uses]
+    threads = [threading.Thread(target=keep_using, args=(use,), daemon=True) for use in uses]
     for thread in threads:
         thread.start()
     for _ in range(rounds):
         time.sleep(random.uniform(0.02, 0.1))
         if not (child := os.fork()):
-            faulthandler.register(signal.SIGALRM, chain=True)
-            signal.alarm(PATIENCE // 2)
-            for use in uses:
-                use()
-            uses.clear()
-            os._exit(0)
+            check_and_exit(uses)
         failed += filter(None, [os.waitpid(child, 0)[1]])
     stop.append(True)
     for thread in threads:
         thread.join()
     assert not failed, failed
+
+
+def check_and_exit(uses):
+    try:
+        faulthandler.register(signal.SIGALRM, file=sys.__stderr__, chain=True)
+        signal.alarm(PATIENCE // 2)
+        for use in uses:
+            use()
+        os._exit(0)
+    finally:
+        traceback.print_exc()
+        os._exit(1)
 
 
 def interrupt(rounds, uses):
@@ -98,5 +108,5 @@ if __name__ == "__main__":
     watchdog = threading.Timer(PATIENCE, lambda: (faulthandler.dump_traceback(), os._exit(1)))
     watchdog.daemon = True
     watchdog.start()
-    event, rounds, url, *with_torch = sys.argv[1:]
-    {"fork": fork, "interrupt": interrupt}[event](int(rounds), calls(url, with_torch))
+    event, rounds, url = sys.argv[1:]
+    {"fork": fork, "interrupt": interrupt}[event](int(rounds), calls(url))

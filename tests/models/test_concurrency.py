@@ -5,21 +5,22 @@ import sys
 import time
 
 import pytest
+from tqdm.auto import tqdm as auto_tqdm
 
 from lab.files import PACKAGE_FOLDER
 from lab.models.concurrency import map_in_threads
+from lab.models.encoder import load_encoder
 from lab.models.openai_encoder import OpenAIEncoder
+from tests.models import survivor
 from tests.scripted_server import ScriptedServer
 
 posix = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork and interval timers")
 
 
-def survive(event, rounds, *more):
+def survive(event, rounds):
     with ScriptedServer(lambda request: request.user) as server:
         command = [sys.executable, "-m", "tests.models.survivor", event, str(rounds), server.url]
-        done = subprocess.run(
-            [*command, *more], cwd=PACKAGE_FOLDER.parent, capture_output=True, text=True
-        )
+        done = subprocess.run(command, cwd=PACKAGE_FOLDER.parent, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 
 
@@ -34,7 +35,16 @@ def test_models_go_on_working_after_an_event_in_the_middle_of_a_call(event, roun
 @pytest.mark.slow
 def test_a_pytorch_model_works_in_a_forked_child():
     pytest.importorskip("sentence_transformers")
-    survive("fork", 2, "torch")
+    embed = survivor.embedding(load_encoder("st:sentence-transformers/all-MiniLM-L6-v2"))
+    embed()
+
+    def hold_the_progress_bars():
+        with auto_tqdm.get_lock():
+            time.sleep(0.05 if os.getpid() == parent else 0)
+        time.sleep(0.001)
+
+    parent = os.getpid()
+    survivor.fork(2, [embed, hold_the_progress_bars])
 
 
 def test_the_first_error_is_raised_and_cancels_the_rest():
