@@ -1,4 +1,4 @@
-"""Nearest vectors by inner product, on FAISS: exact while few, by compressed codes when many."""
+"""Nearest vectors by inner product: exact while few, by FAISS's compressed codes when many."""
 
 import sys
 from collections.abc import Mapping
@@ -10,6 +10,8 @@ from lab.index.columns import Columns, distinct, top_k
 from lab.locks import at_fork
 
 EXACT_UP_TO = 32_768
+USES_FAISS = sys.platform != "darwin"
+"""On macOS, FAISS and PyTorch each bring an OpenMP runtime, and a process with both crashes."""
 _FEW = 2_048
 _UNCODED_UP_TO = 512
 _TRAINING_ROWS = 4_096
@@ -70,7 +72,7 @@ class VectorIndex:
         self._rows.grow_to(max(self._rows.size, int(positions.max()) + 1))
         self._rows["vector"][positions] = vectors if self._codes is None else _to_int16(vectors)
         self._sum += vectors.sum(axis=0, dtype=np.float64)
-        if self._rows.size > EXACT_UP_TO:
+        if self._rows.size > EXACT_UP_TO and USES_FAISS:
             self._encode()
 
     def reorder(self, order: np.ndarray) -> None:
@@ -102,52 +104,48 @@ class VectorIndex:
 
     def search(self, query: np.ndarray, k: int, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Gives the positions and scores of the k best vectors that the mask admits, best first."""
-        import faiss
-
         query = np.ascontiguousarray(query[None], np.float32)
         admitted = int(np.count_nonzero(mask))
         k = min(k, admitted)
         if not k:
             return np.zeros(0, np.int64), np.zeros(0, np.float32)
-        bits = np.packbits(mask, bitorder="little")
-        selector = None if admitted == len(mask) else faiss.IDSelectorBitmap(bits)
-        if self._codes is None:
-            matrix = self._rows["vector"]
-            scores, found = np.empty(k, np.float32), np.empty(k, np.int64)
-            at = faiss.swig_ptr
-            faiss.knn_inner_product(
-                *(at(query), at(matrix), matrix.shape[1], 1, len(matrix), k),
-                *(at(scores), at(found), selector),
-            )
-            order = np.lexsort((found, -scores))
-            return found[order], scores[order]
-        if admitted <= max(_FEW, _shortlist(k)):
+        if self._codes is None or admitted <= max(_FEW, _shortlist(k)):
             found = np.flatnonzero(mask)
         else:
+            import faiss
+
+            bits = np.packbits(mask, bitorder="little")
+            selector = None if admitted == len(mask) else faiss.IDSelectorBitmap(bits)
             options = None if selector is None else faiss.SearchParameters(sel=selector)
             found = self._codes.search(query, _shortlist(k), params=options)[1][0]
             uncoded = np.arange(self._codes.ntotal, len(mask))
             found = distinct(np.concatenate([found, uncoded, self._rewritten]))
             found = found[mask[found]]
-        scores = np.vecdot(self.get(found), query[0])
+        if self._codes is None and admitted * 3 > len(mask):  # Copying the rows would cost more.
+            scores = np.vecdot(self._rows["vector"], query[0])[found]
+        else:
+            scores = np.vecdot(self.get(found), query[0])
         order = top_k(scores, k)
         return found[order], scores[order]
 
     def arrays(self) -> dict[str, np.ndarray]:
         """Gives the whole state as named arrays."""
-        import faiss
-
         state = {"rows": self._rows["vector"], "sum": self._sum, "origin": self._origin}
         if self._codes is not None:
+            import faiss
+
             state |= {"codes": faiss.serialize_index(self._codes), "rewritten": self._rewritten}
         return state
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
         """Takes over the state that `arrays` gave."""
-        import faiss
-
         self._rows = Columns({"vector": arrays["rows"]})
         self._sum, self._origin = arrays["sum"], arrays["origin"]
-        if "codes" in arrays:
+        if "codes" in arrays and not USES_FAISS:  # They were saved on another platform.
+            rows = np.multiply(arrays["rows"], 1 / _SCALE, dtype=np.float32)
+            self._rows = Columns({"vector": rows})
+        elif "codes" in arrays:
+            import faiss
+
             self._codes = faiss.deserialize_index(arrays["codes"])
             self._rewritten = arrays["rewritten"]

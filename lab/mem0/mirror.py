@@ -2,8 +2,12 @@
 
 import json
 import math
+import struct
 from collections.abc import Generator
 from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
 
 from lab.engine import Engine
 from lab.errors import StoreError
@@ -26,6 +30,16 @@ def refuse_foreign(location: Location) -> None:
             f"with `lab import {location.folder} --to NEW_FOLDER`, and set the vector_store's "
             "path to NEW_FOLDER."
         )
+
+
+def write_flat_index(path: Path, vectors: np.ndarray, euclidean: bool) -> None:
+    """Writes FAISS's file for an `IndexFlatL2` or `IndexFlatIP`, without loading FAISS."""
+    kind, metric = (b"IxF2", 1) if euclidean else (b"IxFI", 0)
+    count, dimensions, unused, is_trained = len(vectors), vectors.shape[1] or 1, 1 << 20, True
+    header = (kind, dimensions, count, unused, unused, is_trained, metric, vectors.size)
+    with path.open("wb") as file:
+        file.write(struct.pack("<4siqqq?iQ", *header))
+        vectors.astype("<f4", copy=False).tofile(file)
 
 
 class Mirror:
@@ -79,15 +93,9 @@ class Mirror:
         return json.dumps([FORMAT, state, self._location.euclidean, files]).encode()
 
     def _write(self) -> None:
-        import faiss
-
         with self._engine.store.database.read():
             state, memories = self._engine.store.state, self._engine.select(expired=True)
             vectors = self._engine.vectors([memory.id for memory in memories])
-        kind = faiss.IndexFlatL2 if self._location.euclidean else faiss.IndexFlatIP
-        index = kind(vectors.shape[1] or 1)
-        if memories:
-            index.add(vectors)
         docstore = {
             "format": FORMAT,
             "docstore": {memory.id: payload(memory) for memory in memories},
@@ -95,7 +103,7 @@ class Mirror:
         }
         self._remove_drafts()
         with replacing(self._files[0]) as index_draft, replacing(self._files[1]) as json_draft:
-            faiss.serialize_index(index).tofile(index_draft)
+            write_flat_index(index_draft, vectors, self._location.euclidean)
             json_draft.write_text(json.dumps(docstore, ensure_ascii=False), encoding="utf-8")
         self._stamp.write_bytes(self._stamp_for(state))
         self._rows, self._added = len(memories), 0

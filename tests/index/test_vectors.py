@@ -1,7 +1,10 @@
+import sys
+
 import numpy as np
 import pytest
 
 from lab.index import neighbours, vectors
+from lab.mem0 import Memory
 from lab.models.encoding import unit_rows
 
 
@@ -38,3 +41,21 @@ def test_neighbours_find_twins_and_never_themselves(monkeypatch, exact_up_to):
     rows, _ = neighbours.neighbours(np.tile(clustered(2000), (2, 1)), 2, 0.99)
     assert rows[:, 0].tolist() == [*range(2000, 4000), *range(2000)]
     assert (rows[:, 1] == -1).all()
+
+
+def test_macos_needs_no_faiss_even_for_an_index_saved_elsewhere(monkeypatch):
+    monkeypatch.setattr(vectors, "EXACT_UP_TO", 2)
+    rows, saved, restored = clustered(1000), vectors.VectorIndex(48), vectors.VectorIndex(48)
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setattr(vectors, "EXACT_UP_TO", 100)
+        saved.put(np.arange(1000), rows)
+    arrays = saved.arrays()
+    monkeypatch.setattr(vectors, "USES_FAISS", False)
+    monkeypatch.setitem(sys.modules, "faiss", None)
+    restored.restore(arrays)
+    assert restored.search(rows[7], 1, np.ones(1000, bool))[0].tolist() == [7]
+    with Memory() as memory:
+        for text in ("I keep bees.", "It rains.", "I row."):
+            memory.add(text, user_id="Ann")
+        assert "bees" in memory.search("bees", user_id="Ann")["results"][0]["memory"]
+    assert memory.path.with_suffix(".faiss").exists()

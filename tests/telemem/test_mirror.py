@@ -1,11 +1,14 @@
 import json
 
-import faiss
+import numpy as np
 import pytest
 
 from lab.errors import StoreError
+from lab.mem0.mirror import write_flat_index
 from lab.telemem import Memory
 from tests.telemem.stores import only_id, stored
+
+faiss = pytest.importorskip("faiss")
 
 
 @pytest.fixture
@@ -61,3 +64,13 @@ def test_the_originals_own_files_are_never_overwritten(config, tmp_path):
     with pytest.raises(StoreError, match="lab import"):
         Memory(config)
     assert [path.name for path in tmp_path.iterdir()] == ["c.json"]
+
+
+@pytest.mark.parametrize("count", [0, 5])
+@pytest.mark.parametrize("euclidean", [True, False])
+def test_the_index_file_is_byte_for_byte_what_faiss_writes(tmp_path, count, euclidean):
+    vectors = np.random.default_rng(0).random((count, 7), np.float32)
+    index = (faiss.IndexFlatL2 if euclidean else faiss.IndexFlatIP)(7)
+    index.add(vectors)
+    write_flat_index(tmp_path / "ours", vectors, euclidean)
+    assert (tmp_path / "ours").read_bytes() == faiss.serialize_index(index).tobytes()
