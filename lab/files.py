@@ -39,6 +39,13 @@ def file_checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def folder_state(folder: Path) -> str:
+    """Gives a digest of the names, sizes and times of change of the files in a folder."""
+    stats = {str(file): file.stat() for file in sorted(folder.rglob("*")) if file.is_file()}
+    state = [(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats.items()]
+    return hashlib.sha256(ascii(state).encode()).hexdigest()[:32]
+
+
 def sync_folder(folder: Path) -> None:
     """Makes a new file's name durable. Windows cannot open a folder, and has no need to."""
     if os.name == "posix":

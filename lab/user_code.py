@@ -1,6 +1,7 @@
 """Imports what a user names as `module:name`, such as a step or a dataset reader."""
 
 import sys
+import sysconfig
 from functools import reduce
 from importlib import import_module, invalidate_caches
 from pathlib import Path
@@ -9,7 +10,17 @@ from typing import Any
 
 from lab.errors import InputError, unknown
 
+_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+_NOT_USERS = {"lab", *sys.stdlib_module_names} - {"__main__"}
 _SOURCES: dict[str, bytes] = {}
+
+
+def is_users(module_name: str | None) -> bool:
+    """Whether a module is the user's own code, and not lab's, Python's or an installed one."""
+    if (module_name or "").partition(".")[0] in _NOT_USERS:
+        return False
+    file = getattr(sys.modules.get(module_name or ""), "__file__", None) or ""
+    return module_name == "__main__" or not (file.startswith(_LIBRARIES) or "site-packages" in file)
 
 
 def import_named(kind: str, name: str, folder: Path | None) -> Any:

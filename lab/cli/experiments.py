@@ -1,5 +1,6 @@
 """`lab eval`, `lab run`, `lab reproduce` and `lab fit`."""
 
+from itertools import chain, count
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -27,7 +28,7 @@ Fresh = Annotated[bool, typer.Option("--fresh", help="Run every step again, cach
 Folds = Annotated[
     int | None, typer.Option(help="Refit what learns, and score it on unseen conversations.")
 ]
-Seed = Annotated[int, typer.Option(help="For steps, folds and intervals.")]
+Seed = Annotated[int, typer.Option(help="For steps and folds.")]
 
 
 @commands.command("eval")
@@ -110,13 +111,11 @@ def reproduce(
 ) -> None:
     """Run a record again, and say what differs. Exits with 1 if a result does."""
     from lab import experiment
+    from lab.report.report import REPORT_FILES
 
-    again = experiment.reproduce(folder, workers=workers, scheduler=scheduler)
+    how = {"workers": workers, "scheduler": scheduler}
+    again = experiment.reproduce(folder, out=out, files=REPORT_FILES, **how)
     print(again)
-    if out:
-        from lab.report import Report
-
-        Report(again.run).save(out)
     if not again.same:
         raise typer.Exit(1)
 
@@ -142,11 +141,12 @@ def _run(spec: Any, out: Path | None, **options: Any) -> None:
     from lab.clock import system_clock
     from lab.experiment import run_experiment
     from lab.experiment.record.trec import file_name
-    from lab.report import Report
+    from lab.report.report import REPORT_FILES, Report
 
-    out = out or Path("runs", f"{file_name(spec.name)}-{system_clock():%Y%m%d-%H%M%S}")
-    report = Report(run_experiment(spec, out, **options))
-    report.save(out)
+    usual = Path("runs", f"{file_name(spec.name)}-{system_clock():%Y%m%d-%H%M%S}")
+    unused = chain([usual], (Path(f"{usual}-{number}") for number in count(2)))
+    out = out or next(path for path in unused if not path.exists())
+    report = Report(run_experiment(spec, out, files=REPORT_FILES, **options))
     print(f"{report}\n\nReport: {out / 'report.html'}")
     if not report.run.ok:
         raise typer.Exit(1)

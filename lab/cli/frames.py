@@ -1,5 +1,6 @@
 """`lab frames`: sample a video into a folder of images."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -31,6 +32,7 @@ def frames(
     """Sample a video's frames: where the picture changes, unless an option says how."""
     from pydantic import ValidationError
 
+    from lab.outputs import OutputFolder
     from lab.video.decoding.reader import Video
     from lab.video.sampling import samplers
     from lab.video.sampling.adaptive import AdaptiveSampler
@@ -55,8 +57,21 @@ def frames(
         option = chosen[0] if fault["loc"][0] in settings else f"--{fault['loc'][0]}"
         raise InputError(f"{option} {fault['input']}: {fault['msg']}.") from None
     source = Video(video, sampler.size, sampler.reader)
-    saved = save_frames(sampler.sample(source), out)
+    folder = OutputFolder(out, "frames", _files_without_manifest)
+    folder.check(["frames.csv"])
+    with folder.replacing() as draft:
+        saved = save_frames(sampler.sample(source), draft)
     typer.echo(
         f"{saved} frames of {source.duration:.1f} s, listed in {out / 'frames.csv'} "
         f"({source.reader} decoded {source.decoded} of {len(source.index.times)})"
     )
+
+
+def _files_without_manifest(folder: Path) -> list[str]:
+    """The first release kept no manifest. Its table is known by its form, and lists its images."""
+    table = folder / "frames.csv"
+    header, *lines = (table.read_bytes().splitlines() if table.is_file() else []) or [b""]
+    rows = [re.fullmatch(rb"[^,]+,(frame_n\d{6,}\.jpg),[^,]+", line) for line in lines]
+    if header != b"time,path,start" or not all(rows):
+        return []
+    return [table.name, *(row[1].decode() for row in rows if row)]

@@ -9,7 +9,8 @@ from lab.data import Conversation
 from lab.experiment.evaluation.scoring import result_keys
 from lab.experiment.execution.cache import TableCache, cache_folder
 from lab.experiment.execution.dispatch import with_questions
-from lab.experiment.execution.trace import Fingerprinter, Plan, Tracer, input_key, stage_key
+from lab.experiment.execution.plans import Fingerprinter, Plan
+from lab.experiment.execution.trace import Tracer, input_key, stage_key, start_key
 from lab.experiment.spec.prepare import Experiment, prepare
 from lab.experiment.spec.schema import Spec
 from lab.models.llm import LLMConfig
@@ -29,7 +30,7 @@ def dry_run(spec: Spec, *, fresh: bool = False) -> pd.DataFrame:
 
     The columns count the conversations, those whose scores are cached, the steps to run and the LLM
     tokens. A step that several pipelines share counts for the first of them. With `fresh`, nothing
-    counts as cached.
+    counts as cached. Nor does what follows a user's own step, since that depends on its table.
     """
     experiment, fingerprinter = prepare(spec), Fingerprinter()
     plans = {name: fingerprinter.plan(v.pipeline.steps) for name, v in experiment.variants.items()}
@@ -53,17 +54,19 @@ def _count_work(
         key, planned = input_key(conversation), set()
         tracer = _local_tracer(conversation)
         for (name, seed), result in keys_of(conversation, key, plans).items():
-            plan, cached = plans[name], result in scores
+            plan, cached = plans[name], result is not None and result in scores
             counts[name].update(conversations=1, cached=cached)
             if cached:
                 continue
             if any(step.gives == "answers" for step in plan.steps):
                 counts[name]["llm_tokens"] += verdicts * _JUDGE_TOKENS * len(conversation.questions)
-            for place, prefix in enumerate(plan.fingerprints):
-                stage = stage_key(key, prefix, seed)
-                if stage in planned or stage in tables:
+            before: str | None = start_key(key, seed)
+            for place, (prefix, step_key, built_in) in enumerate(plan.keys):
+                stage = before and step_key and stage_key(before, step_key)
+                before = stage if built_in else None
+                if (prefix, seed) in planned or (stage and stage in tables):
                     continue
-                planned.add(stage)
+                planned.add((prefix, seed))
                 counts[name]["steps_to_run"] += 1
                 if _asks_llm(plan.steps[place]):
                     sizes = samples.setdefault(prefix, [])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from lab.errors import InputError
@@ -49,9 +50,14 @@ def reproduce(
     folder: The run's folder, which is left as it is.
     pipelines: The pipelines, if their steps were defined in a notebook or a script.
     data: The datasets, if they were made of DataFrames.
-    options: `workers`, `scheduler` and `progress`, as for `run_experiment`.
+    options: `out`, `files`, `workers`, `scheduler` and `progress`, as for `run_experiment`.
     """
     old = Run.open(folder)
+    if (
+        options.get("out")
+        and Path(options["out"]).expanduser().resolve() == Path(old.folder or "").resolve()
+    ):
+        raise InputError(f"{folder} holds the run to compare with. Save the new one elsewhere.")
     spec = dict(old.record["spec"])
     spec |= {k: v for k, v in {"pipelines": pipelines, "datasets": data}.items() if v is not None}
     if data is None and not all(entry["source"] for entry in spec["datasets"]):

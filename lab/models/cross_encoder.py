@@ -2,12 +2,12 @@
 
 import threading
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 
 from lab.errors import ModelError
 from lab.models.sentence_encoder import cached_revision, load_pretrained
+from lab.models.sources import loaded_once
 
 DEFAULT = "cross-encoder/ms-marco-MiniLM-L6-v2"
 _BATCH = 8  # Texts are sorted by length, so small batches waste little on padding.
@@ -39,6 +39,6 @@ class CrossEncoder:
         return scores
 
 
-@cache
+@loaded_once
 def load_cross_encoder(name: str = DEFAULT) -> CrossEncoder:
     return CrossEncoder(name)

@@ -1,73 +1,123 @@
-"""Vectors kept on disk, so that an experiment embeds each text once."""
+"""Vectors kept on disk with the time that each took, so that an experiment embeds a text once."""
 
 import hashlib
 import json
 import sqlite3
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from itertools import cycle
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from lab.errors import StoreError
+from lab.models import costs
 from lab.models.encoder import Encoder
+from lab.provenance import note_use
 
-FILENAME = "embeddings-v1.sqlite"
+FILENAME = "embeddings-v2.sqlite"
 _BATCH = 4096
+_TIMED_ALONE = 8
+
+
+class _Embedding(NamedTuple):
+    vector: np.ndarray
+    key: str
+    price: costs.Price
 
 
 class CachedEncoder:
-    """An encoder behind two caches: this object's, and a folder's if one is given."""
+    """An encoder behind two caches: this object's, and a folder's if one is given.
+
+    `count` is told how many texts were really embedded. `source` tells apart two models of one
+    name and revision.
+    """
 
     def __init__(
-        self, encoder: Encoder, folder: Path | None, count: Callable[[int], None] | None = None
+        self,
+        encoder: Encoder,
+        folder: Path | None,
+        count: Callable[[int], None] | None = None,
+        source: str = "",
     ) -> None:
         self.name = encoder.name
         self.revision = encoder.revision
         self._encoder = encoder
         self._path = folder / FILENAME if folder else None
         self._count = count
-        self._known: dict[bool, dict[str, np.ndarray]] = {False: {}, True: {}}
+        self._source = source
+        self._known: dict[bool, dict[str, _Embedding]] = {False: {}, True: {}}
 
     def encode(self, texts: Sequence[str], query: bool = False) -> np.ndarray:
+        if fitted_on := getattr(self._encoder, "fitted_on", None):
+            note_use(fitted_on, getattr(self._encoder, "digests", ()))
         known = self._known[query]
         missing = [text for text in dict.fromkeys(texts) if text not in known]
         for start in range(0, len(missing), _BATCH):
             try:
-                known.update(self._fetch(missing[start : start + _BATCH], query))
+                with costs.metered(costs.WRITING):  # Each text is charged for below.
+                    known.update(self._fetch(missing[start : start + _BATCH], query))
             except sqlite3.Error as error:
                 raise StoreError(
                     f"The embedding cache {self._path} cannot be used: {error}. "
                     "Free some space, or delete the file: it is made again."
                 ) from error
-        return np.array([known[text] for text in texts])
+        found = [known[text] for text in texts]
+        costs.charge({embedding.key: embedding.price for embedding in found})
+        return np.array([embedding.vector for embedding in found])
 
     def preload(self, texts: Sequence[str], vectors: np.ndarray) -> None:
         """Takes the vectors of passages that were embedded elsewhere, such as in a store."""
-        self._known[False].update(zip(texts, vectors, strict=True))
+        given = (_Embedding(vector, "", costs.Price()) for vector in vectors)
+        self._known[False].update(zip(texts, given, strict=True))
 
-    def _fetch(self, texts: list[str], query: bool) -> dict[str, np.ndarray]:
-        prefix = json.dumps([self.name, self.revision, query])
+    def _fetch(self, texts: list[str], query: bool) -> dict[str, _Embedding]:
+        prefix = json.dumps([self.name, self.revision, self._source, query])
         keys = {hashlib.sha256((prefix + text).encode()).hexdigest(): text for text in texts}
         with closing(self._connect()) as db:
-            stored = db.execute(
-                "SELECT key, vector FROM vectors WHERE key IN (SELECT value FROM json_each(?))",
+            rows = db.execute(
+                "SELECT * FROM vectors WHERE key IN (SELECT value FROM json_each(?))",
                 [json.dumps(list(keys))],
-            )
-            found = {keys.pop(key): np.frombuffer(blob, "<f4") for key, blob in stored.fetchall()}
-            if keys:
-                vectors = self._encoder.encode(list(keys.values()), query).astype("<f4")
-                rows = zip(keys, map(bytes, vectors), strict=True)
+            ).fetchall()
+            stored = {row[0] for row in rows}
+            if new := {key: text for key, text in keys.items() if key not in stored}:
+                vectors, seconds = self._timed([*new.values()], query)
+                made = list(zip(new, map(bytes, vectors.astype("<f4")), seconds, strict=True))
                 with db:
-                    db.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
-                found.update(zip(keys.values(), vectors, strict=True))
+                    db.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?, ?)", made)
+                rows += made
                 if self._count:
-                    self._count(len(keys))
-        return found
+                    self._count(len(new))
+        return {
+            keys[key]: _Embedding(np.frombuffer(blob, "<f4"), key[:16], costs.Price(s, embedded=1))
+            for key, blob, s in rows
+        }
+
+    def _timed(self, texts: list[str], query: bool) -> tuple[np.ndarray, list[float]]:
+        """Gives the vectors, and the seconds that each text costs.
+
+        Passages share their batch's time by length. A store embeds each query alone, which is
+        slower than a batch. So the first few are timed alone, and their times stand for the rest.
+        """
+
+        def encode(batch: list[str]) -> tuple[np.ndarray, float]:
+            start = costs.work_clock()
+            return self._encoder.encode(batch, query), costs.work_clock() - start
+
+        if not query:
+            vectors, seconds = encode(texts)
+            sizes = np.array([len(text) + 1 for text in texts])
+            return vectors, (seconds * sizes / sizes.sum()).tolist()
+        parts, times = zip(*(encode([text]) for text in texts[:_TIMED_ALONE]), strict=True)
+        rest = [encode(texts[_TIMED_ALONE:])[0]] if len(texts) > _TIMED_ALONE else []
+        each = [seconds for seconds, _ in zip(cycle(times), texts, strict=False)]
+        return np.concatenate([*parts, *rest]), each
 
     def _connect(self) -> sqlite3.Connection:
         if self._path:
             self._path.parent.mkdir(parents=True, exist_ok=True)
         db = sqlite3.connect(self._path or ":memory:", timeout=120, isolation_level="IMMEDIATE")
-        db.execute("CREATE TABLE IF NOT EXISTS vectors (key TEXT PRIMARY KEY, vector BLOB)")
+        columns = "key TEXT PRIMARY KEY, vector BLOB, seconds REAL"
+        db.execute(f"CREATE TABLE IF NOT EXISTS vectors ({columns})")
         return db

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache
 from inspect import signature
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
@@ -11,6 +10,7 @@ import numpy as np
 
 from lab.errors import InputError, LabError, ModelError, unknown
 from lab.models.encoding import unit_rows
+from lab.models.sources import loaded_once
 
 DEFAULT_ENCODER = "minilm"
 _MINILM = ("minilm", "all-minilm-l6-v2", "sentence-transformers/all-minilm-l6-v2")
@@ -94,7 +94,7 @@ def _own_encoder(given: Any) -> Encoder:
     return FunctionEncoder(name, encode)
 
 
-@cache
+@loaded_once
 def _local_encoder(name: str) -> Encoder:
     from lab.models.onnx_encoder import OnnxEncoder, find_model
     from lab.models.sentence_encoder import SentenceEncoder

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from pydantic import SecretStr
 
 from lab.errors import ModelError
+from lab.models.costs import loading
 
 if TYPE_CHECKING:
     import openai
@@ -25,6 +26,7 @@ _FIXES = {
 }
 
 
+@loading()
 def client(
     base_url: str | None, api_key: SecretStr | str | None, timeout: float, retries: int
 ) -> openai.OpenAI:

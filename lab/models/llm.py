@@ -17,7 +17,7 @@ from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator, m
 
 from lab.errors import ModelError
 from lab.files import replacing
-from lab.models import endpoint
+from lab.models import costs, endpoint
 from lab.models.replies import Completion, Reply, Tokens, excerpt, find_json
 from lab.models.usage import Usage
 from lab.text.words import count_tokens
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 DEFAULT_MODEL = "gpt-5-mini"
 _CACHE_FORMAT = 1
+_UNTIMED = costs.Price(float("nan"))  # The first release cached replies without their time.
 # What to send in place of a parameter that the model rejects. None: leave it out.
 _SUBSTITUTES = {
     "max_tokens": "max_completion_tokens",
@@ -114,6 +115,7 @@ class LLM:
         self.usage = usage or Usage()
         self._slots = threading.BoundedSemaphore(self.config.concurrency)
         self._lock = threading.Lock()
+        self._timer = costs.RequestTimer()
         self._client: openai.OpenAI | None = None
         self._rejected: frozenset[str] = frozenset()
 
@@ -164,7 +166,7 @@ class LLM:
         if len(todo) < 2:
             return [fn(item) for item in todo]
         with ThreadPoolExecutor(self.config.concurrency) as pool:
-            return list(pool.map(fn, todo))
+            return list(pool.map(costs.for_threads(fn), todo))
 
     def close(self) -> None:
         """Closes the connection. A later request opens a new one."""
@@ -178,14 +180,21 @@ class LLM:
         return {name: value for name, value in request.items() if value is not None}
 
     def _answer(self, request: dict[str, Any], use: Callable[[Reply], T]) -> T:
-        path = self._cache_path(request)
+        key = self._key(request)
+        path = self.cache / f"{key}.json" if self.cache else None
         if path:
             with suppress(OSError, ValueError, ModelError):  # Missing or damaged: ask again.
-                result = use(Completion.read(path.read_bytes()).reply())
+                completion = Completion.read(path.read_bytes())
+                result = use(completion.reply())
                 self.usage.add(cached_calls=1)
+                costs.charge({key: completion.lab_price or _price(completion, _UNTIMED)})
                 return result
+        spent = costs.Price()
         for _ in range(2):
-            completion = self._post(request)
+            with costs.paused():
+                completion, time = self._post(request)
+            spent = completion.lab_price = costs.Price.total([spent, _price(completion, time)])
+            costs.charge({key: spent})
             try:
                 reply = completion.reply()
                 result = use(reply)
@@ -204,23 +213,22 @@ class LLM:
             f"stronger model. It began: {excerpt(reply.text)}"
         )
 
-    def _cache_path(self, request: dict[str, Any]) -> Path | None:
-        if self.cache is None:
-            return None
+    def _key(self, request: dict[str, Any]) -> str:
         key = json.dumps([_CACHE_FORMAT, self.config.address(), request], sort_keys=True)
-        return self.cache / f"{hashlib.sha256(key.encode()).hexdigest()}.json"
+        return hashlib.sha256(key.encode()).hexdigest()
 
-    def _post(self, request: dict[str, Any]) -> Completion:
+    def _post(self, request: dict[str, Any]) -> tuple[Completion, costs.Price]:
         client = self._connect()
         with self._slots, endpoint.translated(client.api_key):
             self.usage.check()
-            completion = Completion.read(self._send(client, request), client.api_key)
+            body, time = self._timer.timed(lambda: self._send(client, request))
+            completion = Completion.read(body, client.api_key)
         given = completion.usage or Tokens()
         completion.usage = Tokens(  # Estimated where the server counts nothing, for the cap.
             prompt_tokens=given.prompt_tokens or _size(request["messages"]),
             completion_tokens=given.completion_tokens or count_tokens(completion.text),
         )
-        return completion
+        return completion, time
 
     def _send(self, client: openai.OpenAI, request: dict[str, Any]) -> bytes:
         """Posts a request, and repeats it without any parameter that the model rejects."""
@@ -246,6 +254,11 @@ class LLM:
                 c = self.config
                 self._client = endpoint.client(c.base_url, c.api_key, c.timeout, c.retries)
             return self._client
+
+
+def _price(completion: Completion, time: costs.Price) -> costs.Price:
+    tokens = (completion.usage or Tokens()).model_dump(exclude_none=True)
+    return time._replace(calls=1, **tokens)
 
 
 def _opening(system: str, user: Content) -> list[dict[str, Any]]:

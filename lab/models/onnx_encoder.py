@@ -11,6 +11,7 @@ import numpy as np
 
 from lab.errors import InputError, ModelError
 from lab.files import file_checksum
+from lab.models.costs import loading
 from lab.models.encoding import thread_limit, unit_rows
 
 MINILM_REPO = "Xenova/all-MiniLM-L6-v2"
@@ -89,6 +90,7 @@ class OnnxEncoder:
                 vectors = [v for batch in pool.map(self._encode_each, batches) for v in batch]
         return unit_rows(vectors, len(texts), f"The encoder {self.name}")
 
+    @loading()
     def _load(self) -> None:
         with self._lock:
             if self._session is not None:

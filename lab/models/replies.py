@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, Field, ValidationError
 
 from lab.errors import ModelError
+from lab.models.costs import Price
 from lab.models.endpoint import without_keys
 
 _JSON_START = re.compile(r'\{\s*["}]|\[\s*["{\[\]]')
@@ -76,6 +77,8 @@ class Completion(BaseModel):
 
     choices: list[_Choice] = Field(min_length=1)
     usage: Tokens | None = None
+    lab_price: Price | None = None
+    """In a reply from lab's cache: what it cost to get, with any attempt that was of no use."""
 
     @classmethod
     def read(cls, body: bytes, key: str = "") -> "Completion":

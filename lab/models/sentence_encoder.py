@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from lab.errors import MissingExtraError, ModelError
+from lab.models.costs import loading
 from lab.models.encoding import encode_in_pieces
 
 
+@loading()
 def load_pretrained(kind: str, name: str, extra: str) -> Any:
     """Loads a sentence-transformers model of class `kind`, with no network once it is cached."""
     try:

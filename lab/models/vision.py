@@ -2,12 +2,12 @@
 
 import threading
 from collections.abc import Sequence
-from functools import cache
 from importlib.util import find_spec
 
 from PIL import Image
 
 from lab.errors import MissingExtraError, ModelError
+from lab.models.sources import loaded_once
 
 SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 _TILE = 512
@@ -68,6 +68,6 @@ class LocalVision:
         return reply
 
 
-@cache
+@loaded_once
 def load_vision(name: str = SMOLVLM) -> LocalVision:
     return LocalVision(name)

@@ -11,6 +11,7 @@ import numpy as np
 
 from lab.errors import InputError
 from lab.files import replacing
+from lab.provenance import note_use
 
 FORMAT_VERSION = 1
 SIGNALS_VERSION = 1
@@ -95,6 +96,7 @@ class Weights:
         It multiplies row by row, since one matrix product would wake BLAS's threads, which then
         spin.
         """
+        note_use(self.fitted_on, self.data.get("digests", ()))
         rows = np.ascontiguousarray(signals, np.float32)
         hidden = np.maximum((rows[..., None, :] @ self.hidden)[..., 0, :] + self.bias, 0)
         return np.vecdot(rows, self.linear) + np.vecdot(hidden, self.output) + self.offset

@@ -13,7 +13,6 @@ from lab.experiment import Run, compare_runs, make_spec, run_experiment
 from lab.experiment.execution.dispatch import Options
 from lab.experiment.spec.prepare import prepare
 from lab.experiment.spec.schema import Spec, parse_spec
-from lab.files import replacing
 from lab.report.table import questions, results
 from lab.report.table.frame import Table
 from lab.steps.core.spec import from_spec
@@ -24,6 +23,20 @@ if TYPE_CHECKING:
 
 Folder = str | os.PathLike[str]
 _TERMINAL_CATEGORIES = 8
+
+
+def _write_summary(run: Run, path: Path) -> None:
+    Report(run).table().to_csv(path)
+
+
+def _write_page(run: Run, path: Path) -> None:
+    from lab.report.page.html import page  # Late, because matplotlib is slow to import.
+
+    path.write_text(page(run), encoding="utf-8")
+
+
+REPORT_FILES = {"summary.csv": _write_summary, "report.html": _write_page}
+"""The files that a report adds to its run's folder, and what writes each."""
 
 
 class Report:
@@ -142,16 +155,7 @@ class Report:
 
     def save(self, folder: Folder) -> Path:
         """Writes the run, summary.csv and report.html to `folder`. Returns the page's path."""
-        from lab.report.page.html import page  # Late, because matplotlib is slow to import.
-
-        path = Path(folder).expanduser()
-        if self.run.folder is None or self.run.folder.resolve() != path.resolve():
-            self.run.save(path)
-        with replacing(path / "summary.csv") as draft:
-            self.table().to_csv(draft)
-        with replacing(path / "report.html") as draft:
-            draft.write_text(page(self.run), encoding="utf-8")
-        return path / "report.html"
+        return self.run.save(folder, REPORT_FILES) / "report.html"
 
     def __repr__(self) -> str:
         """Formats the scores for a terminal. Only the first metric has intervals, to save room."""
@@ -189,10 +193,7 @@ def compare(
         field.name: settings.pop(field.name) for field in fields(Options) if field.name in settings
     }
     spec = make_spec(pipelines, data, metrics, **settings)
-    report = Report(run_experiment(spec, out, **options), spec)
-    if out is not None:
-        report.save(out)
-    return report
+    return Report(run_experiment(spec, out, files=REPORT_FILES, **options), spec)
 
 
 def explore(data: Any, pipelines: Any = ("cosine", "default"), k: int = 10) -> Explorer:

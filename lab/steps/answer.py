@@ -9,6 +9,7 @@ from pydantic import PositiveInt
 
 from lab.engine.frames import from_frame
 from lab.limits import check_limit
+from lab.models.costs import charged_to, question_account
 from lab.models.llm import LLMConfig
 from lab.models.replies import Reply
 from lab.records import Memory, oldest_first
@@ -37,8 +38,12 @@ class _LLMAnswerer(Answerer):
         self, questions: pd.DataFrame, shown: Sequence[Sequence[Memory]], context: Context
     ) -> list[Reply]:
         llm, system = context.llm(self.llm), {"role": "system", "content": self.prompt}
-        asked = map(_message, questions.to_dict("records"), shown)
-        return llm.map(lambda text: llm.chat([system, {"role": "user", "content": text}]), asked)
+
+        def ask(asked: tuple[dict[Any, Any], Sequence[Memory]]) -> Reply:
+            with charged_to(question_account(asked[0].get("question_id"))):
+                return llm.chat([system, {"role": "user", "content": _message(*asked)}])
+
+        return llm.map(ask, zip(questions.to_dict("records"), shown, strict=True))
 
     def estimate_tokens(self, tables: Tables) -> int:
         asked = sum(map(count_tokens, tables["questions"]["question"]))

@@ -8,9 +8,10 @@ from PIL import Image
 from pydantic import BaseModel, Field
 
 from lab.errors import InputError
-from lab.models import vision
+from lab.models import costs, vision
 from lab.models.llm import LLM
 from lab.models.replies import find_json
+from lab.models.sources import model_source
 from lab.models.usage import Usage
 from lab.video.clips import Clip
 from lab.video.pictures import data_uri, spread
@@ -106,7 +107,7 @@ class LocalCaptioner:
         self._revisions.setdefault(name, "")
 
     def request(self, clip: Clip) -> tuple[object, ...]:
-        return self._name, _CAPTION
+        return self._name + model_source(self._name), _CAPTION
 
     def describe(self, clip: Clip) -> Description:
         (frame,) = clip.frames
@@ -120,6 +121,7 @@ class LocalCaptioner:
         model = vision.load_vision(self._name)
         self._revisions[self._name] = model.revision
         self._usage.add(calls=1)
+        costs.charge({prompt: costs.Price(calls=1)})
         return model.ask(prompt, [Image.open(BytesIO(frame.jpeg))])
 
 

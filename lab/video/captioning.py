@@ -1,6 +1,7 @@
 """Turns clips into memories. Descriptions are saved as they arrive, so that work can resume."""
 
 import hashlib
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -10,6 +11,7 @@ from typing import NamedTuple
 
 from lab.errors import ModelError
 from lab.files import replacing
+from lab.models import costs
 from lab.records import Memory
 from lab.video.captioners import Captioner, Description
 from lab.video.clips import Clip
@@ -67,7 +69,9 @@ def caption_clips(
         for batch in _batches(clips, 4 * captioner.workers):
             requests = [describer.requests(clip) for clip in batch]
             todo = {key: part for parts in requests for key, part in parts.items()}
-            found = dict(zip(todo, pool.map(describer.describe, todo, todo.values()), strict=True))
+            with costs.paused():
+                described = pool.map(costs.for_threads(describer.describe), todo, todo.values())
+                found = dict(zip(todo, described, strict=True))
             for keys, clip in zip(requests, batch, strict=True):
                 if isinstance(outcome := _joined([found[key] for key in keys]), ModelError):
                     result.failed[Span(video_id, clip.start, clip.end)] = str(outcome)
@@ -94,11 +98,17 @@ def _batches(clips: Iterable[Clip], size: int) -> Iterator[list[Clip]]:
         yield batch
 
 
-def _saved(cache: Path | None, key: str) -> Description | None:
+class _PricedDescription(Description):
+    """A description as it is saved. The first release saved none of what it cost."""
+
+    price: costs.Price | None = None
+
+
+def _saved(cache: Path | None, key: str) -> _PricedDescription | None:
     """Gives None if the description is missing or damaged, so that it is asked for again."""
     if cache:
         with suppress(OSError, ValueError):
-            return Description.model_validate_json((cache / f"{key}.json").read_bytes())
+            return _PricedDescription.model_validate_json((cache / f"{key}.json").read_bytes())
     return None
 
 
@@ -107,7 +117,7 @@ class _ClipDescriber:
         self._captioner = captioner
         self._cache = cache
         self._others = others
-        self._known: dict[str, Description] = {}
+        self._known: dict[str, _PricedDescription] = {}
         self._failures: list[ModelError] = []
 
     def requests(self, clip: Clip) -> dict[str, Clip]:
@@ -123,6 +133,12 @@ class _ClipDescriber:
         return digest.hexdigest()[:32]
 
     def describe(self, key: str, clip: Clip) -> Description | ModelError:
+        outcome = self._described(key, clip)
+        if isinstance(outcome, Description):
+            costs.charge({key: outcome.price or costs.Price(float("nan"), calls=1)})
+        return outcome
+
+    def _described(self, key: str, clip: Clip) -> _PricedDescription | ModelError:
         if known := self._known.get(key) or _saved(self._cache, key):
             self._known[key] = known
             return known
@@ -135,17 +151,20 @@ class _ClipDescriber:
                     draft.write_text(outcome.model_dump_json(), encoding="utf-8")
         return outcome
 
-    def _ask(self, clip: Clip) -> Description | ModelError:
+    def _ask(self, clip: Clip) -> _PricedDescription | ModelError:
         failures = self._failures
         if len(failures) >= GIVE_UP:
             return failures[-1]
         for _ in range(TRIES):
             try:
-                description = self._captioner.describe(clip)
+                with costs.metered(costs.WRITING) as bill:
+                    description = self._captioner.describe(clip)
             except ModelError as error:
                 failure = error
             else:
                 self._failures = []
-                return description
+                price = bill.totals()[costs.WRITING]
+                known = price if math.isfinite(price.seconds) else None
+                return _PricedDescription(**dict(description), price=known)
         self._failures.append(failure)
         return failure

@@ -34,7 +34,7 @@ def test_a_second_run_replaces_the_frames_and_nothing_else(frames, tmp_path):
     assert len(frames("--fps", "2")) == 12
     (tmp_path / "out" / "mine.jpg").write_text("mine")
     table = frames("--count", "2")
-    assert {p.name for p in (tmp_path / "out").iterdir()} == {
+    assert {p.name for p in (tmp_path / "out").glob("[!.]*")} == {
         *table["path"],
         "frames.csv",
         "mine.jpg",

@@ -47,6 +47,8 @@ def frames(conversations=3):
 
 def talks(conversations=3):
     turns, questions = frames(conversations)
+    is_second = turns["turn_id"] == "t2"  # A mark that no ranker reads keeps the talks distinct.
+    turns.loc[is_second, "text"] += ["." * number for number in range(conversations)]
     return lab.load(turns=turns, questions=questions, name="talks")
 
 
@@ -70,11 +72,11 @@ def rankings(result):
     return [(row.pipeline, row.question_id, *row.turn_ids) for row in result.rankings.itertuples()]
 
 
-def counter(path):
+def counter(path, cached=False):
     """A step that passes the memories on and notes each call in a file, and the count of calls."""
     log = str(path)
 
-    @lab.step
+    @lab.step(cached=cached)
     def counted(memories, tag=0):
         with open(log, "a") as file:  # noqa: PTH123
             file.write("x")

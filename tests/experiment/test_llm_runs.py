@@ -44,7 +44,7 @@ def test_a_dry_run_counts_the_work_and_asks_nothing():
         work = dry_run(spec)[["cached", "steps_to_run", "llm_tokens"]]
         assert (work.to_numpy().tolist(), server.requests) == ([[0, 15, 200], [0, 5, 0]], [])
         run(reworded(server), talks(5))
-        assert dry_run(spec)[work.columns].to_numpy().tolist() == [[5, 0, 0]] * 2
+        assert dry_run(spec)[work.columns].to_numpy().tolist() == [[0, 10, 200], [5, 0, 0]]
 
 
 def test_the_cap_stops_a_run_cleanly_and_no_reply_is_paid_twice():

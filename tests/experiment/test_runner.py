@@ -167,7 +167,6 @@ def test_seeds_and_datasets_each_get_their_files_and_seeds_are_averaged(tmp_path
     assert result.summary[["recall@1", "n"]].to_numpy().tolist() == [[0.375, 12], [0.375, 4]]
     assert (tmp_path / "runs/one/seed-1/p.trec").read_text() == ""
     assert (tmp_path / "runs/talks/p.trec").read_text()
-    assert any("one is one conversation" in note for note in result.record["notes"])
 
 
 def test_odd_names_stay_inside_the_folder_and_the_format(tmp_path):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -12,14 +13,25 @@ from lab.data import Conversation
 from lab.experiment.evaluation.result import EMPTY, Result, evaluate, to_arrow
 from lab.experiment.execution.cache import TableCache
 from lab.experiment.execution.dispatch import Dispatcher, with_questions
+from lab.experiment.execution.plans import Plan, content_key
 from lab.experiment.execution.tasks import Failure, Task, Trial
-from lab.experiment.execution.trace import Plan, Tracer, content_key, input_key
-from lab.experiment.metrics import Metric, Outcome
+from lab.experiment.execution.trace import Tracer, input_key
+from lab.experiment.metrics import BUILT_IN, Metric, Outcome
 from lab.experiment.spec.prepare import Experiment
 from lab.models.llm import LLMConfig
-from lab.steps.core.fingerprint import digest, fingerprint
+from lab.steps.core.fingerprint import cache_key, digest
 
-_TURNS = ["conversation_id", "turn_id", "session_id", "speaker", "time", "text"]
+_TURNS = [
+    "conversation_id",
+    "turn_id",
+    "session_id",
+    "speaker",
+    "role",
+    "time",
+    "utc_offset",
+    "text",
+]
+_NEIGHBOURS = 2
 
 Plans = Mapping[str, Mapping[str, Plan]]
 """By conversation and pipeline. With folds, the plans differ between conversations."""
@@ -45,15 +57,23 @@ class DatasetResults:
 
 def result_keys(
     experiment: Experiment, dataset: str
-) -> Callable[[Conversation, str, Mapping[str, Plan]], dict[Trial, str]]:
-    """Returns a function that gives the cache key of each trial's scores on a conversation."""
-    metrics = [(metric.name, metric.family.score) for metric in experiment.metrics_for(dataset)]
-    scoring = fingerprint((metrics, experiment.spec.judge))
+) -> Callable[[Conversation, str, Mapping[str, Plan]], dict[Trial, str | None]]:
+    """Returns a function that gives the cache key of each trial's scores on a conversation.
 
-    def keys(conversation: Conversation, key: str, plans: Mapping[str, Plan]) -> dict[Trial, str]:
+    The key is None where a step or a metric is the user's own, and so must run again.
+    """
+    metrics = experiment.metrics_for(dataset)
+    built_in = all(any(metric.family is own for own in BUILT_IN) for metric in metrics)
+    scoring = cache_key(([metric.name for metric in metrics], experiment.spec.judge))
+
+    def keys(
+        conversation: Conversation, key: str, plans: Mapping[str, Plan]
+    ) -> dict[Trial, str | None]:
         labels = content_key(conversation.questions)
         return {
-            Trial(name, seed): digest(key, labels, scoring, plan.key, seed)
+            Trial(name, seed): digest(key, labels, scoring, plan.cache_key, seed)
+            if built_in and plan.cache_key
+            else None
             for name, plan in plans.items()
             for seed in experiment.spec.seeds
         }
@@ -71,7 +91,7 @@ class Scorer:
         self._keys_of = result_keys(experiment, dataset)
         self._dispatcher = dispatcher
         self._cache = TableCache("scores", fresh=dispatcher.options.fresh)
-        self._waiting: dict[str, dict[Trial, str]] = {}
+        self._waiting: dict[str, dict[Trial, str | None]] = {}
         self._bar = dispatcher.progress("Scoring", self._data)
         self._scored = DatasetResults()
 
@@ -84,8 +104,8 @@ class Scorer:
                         self._scored.errors.setdefault(trial.pipeline, value.error)
                     else:
                         self._scored.results[task.conversation.id][trial] = value
-                        note = {"cost": value.cost, "models": value.models}
-                        self._cache.put(keys[trial], value.table, note)
+                        if key := keys[trial]:
+                            self._cache.put(key, value.table, value.note())
                 self._finish(task.conversation)
         return self._scored
 
@@ -94,10 +114,9 @@ class Scorer:
             key, errors = input_key(conversation), self._scored.errors
             alive = {name: p for name, p in plans[conversation.id].items() if name not in errors}
             keys = self._keys_of(conversation, key, alive)
-            stored = self._cache.get_many(list(keys.values()))
-            found = {
-                trial: Result(s[0], **s[1]) for trial, s in zip(keys, stored, strict=True) if s
-            }
+            lasting = {trial: key for trial, key in keys.items() if key}
+            stored = zip(lasting, self._cache.get_many([*lasting.values()]), strict=True)
+            found = {trial: Result.from_cache(*entry) for trial, entry in stored if entry}
             self._scored.results[conversation.id] = found
             if missing := {trial: alive[trial.pipeline] for trial in keys if trial not in found}:
                 self._waiting[conversation.id] = keys
@@ -129,9 +148,12 @@ class ScoringTask(Task):
 
 
 def _cited_turns(conversation: Conversation, results: Iterable[Result]) -> pa.Table:
-    """The turns that are evidence, or a source of a top hit."""
+    """The turns that are evidence, or a source of a top hit, with their neighbours."""
     hits = pa.chunked_array([c for r in [Result(EMPTY), *results] for c in r.table["hits"].chunks])
     sources = pc.list_flatten(pc.struct_field(pc.list_flatten(hits), "sources"))
     wanted = set(sources.unique().to_pylist()).union(*conversation.questions["evidence"])
     turns = conversation.turns
-    return to_arrow(turns.loc[turns["turn_id"].isin(wanted), _TURNS])
+    cited = np.flatnonzero(turns["turn_id"].isin(wanted))
+    near = np.unique(cited[:, None] + np.arange(-_NEIGHBOURS, _NEIGHBOURS + 1))
+    near = near[(near >= 0) & (near < len(turns))]
+    return to_arrow(turns.iloc[near][_TURNS].assign(position=near, of=len(turns)))

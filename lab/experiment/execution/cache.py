@@ -1,4 +1,4 @@
-"""Finished work on disk, by fingerprint: each step's table, and each pipeline's scores."""
+"""Finished work on disk: each built-in step's table, and the scores of pipelines made of them."""
 
 import json
 import shutil

@@ -12,8 +12,8 @@ from typing import Any
 
 from lab.errors import InputError, LabError, MissingExtraError
 from lab.experiment.execution.packing import pack, unpack
+from lab.experiment.execution.plans import video_files
 from lab.experiment.execution.tasks import Task, TaskResult
-from lab.experiment.execution.trace import conversation_files
 from lab.experiment.execution.workers import spread
 from lab.steps.core.fingerprint import lab_code
 from lab.steps.core.step import Step
@@ -54,7 +54,7 @@ class Cluster:
 
     def _submit(self, task: Task) -> Future[TaskResult]:
         # Arguments, unlike scattered data, stay on the scheduler and so outlive a worker.
-        named = conversation_files(task.conversation)
+        named = video_files(task.conversation.videos)
         _with_paths(task, lambda path: named.setdefault(path, path))
         files = {name: path.read_bytes() for name, path in named.items() if path.is_file()}
         with warnings.catch_warnings():

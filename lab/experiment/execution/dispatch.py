@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+import uuid
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from tqdm.auto import tqdm
-
 from lab.data import Conversation, Dataset
 from lab.errors import InputError
 from lab.experiment.execution.cluster import Cluster
+from lab.experiment.execution.progress import Progress
 from lab.experiment.execution.tasks import Task, TaskResult
 from lab.experiment.execution.workers import Workers
 
@@ -38,7 +38,13 @@ class Dispatcher:
         self.options = options
         self.usage: Counter[str] = Counter()
         self._token_cap = token_cap
-        self._pool = Cluster(options.scheduler) if options.scheduler else Workers(options.workers)
+        self._run_id = uuid.uuid4().hex
+        self._bar = Progress("", 0, shown=False)
+        self._pool = (
+            Cluster(options.scheduler)
+            if options.scheduler
+            else Workers(options.workers, lambda share: self._bar.within(share))
+        )
 
     def __enter__(self) -> Dispatcher:
         return self
@@ -46,16 +52,11 @@ class Dispatcher:
     def __exit__(self, *_: object) -> None:
         self._pool.close()
 
-    def progress(self, title: str, data: Dataset) -> tqdm:
-        """A progress bar that appears after a second, and only in a terminal or a notebook."""
-        return tqdm(
-            desc=f"{title} {data.name}",
-            total=data.questions["conversation_id"].nunique(),
-            unit=" conversations",
-            disable=None if self.options.progress else True,
-            delay=1,
-            leave=False,
-        )
+    def progress(self, title: str, data: Dataset) -> Progress:
+        """Starts a progress bar for the tasks that follow, which are this dataset's."""
+        count = data.questions["conversation_id"].nunique()
+        self._bar = Progress(f"{title} {data.name}", count, self.options.progress)
+        return self._bar
 
     def map(self, tasks: Iterator[Task]) -> Iterator[tuple[Task, TaskResult]]:
         """Yields each task with its result, in the order in which they finish.
@@ -63,7 +64,10 @@ class Dispatcher:
         Under a token cap they run one at a time, so that each knows how many tokens are left.
         """
         limited = (
-            replace(task, fresh=self.options.fresh, token_cap=self._tokens_left()) for task in tasks
+            replace(
+                task, fresh=self.options.fresh, token_cap=self._tokens_left(), run_id=self._run_id
+            )
+            for task in tasks
         )
         for task, done in self._pool.map(limited, one_at_a_time=self._token_cap is not None):
             self.usage.update(done.usage)

@@ -13,9 +13,10 @@ import cloudpickle
 
 from lab.errors import InputError
 from lab.experiment.execution.tasks import Task
-from lab.steps.core.fingerprint import fingerprint, is_users
+from lab.user_code import is_users
 
-_CACHED_FUNCTIONS: dict[str, Callable[..., Any]] = {}
+_cached_functions: dict[str, dict[int, Callable[..., Any]]] = {}
+"""In a worker: the cached functions of the latest run, under its id."""
 
 
 def pack(task: Task) -> bytes:
@@ -28,9 +29,9 @@ def pack(task: Task) -> bytes:
         for name in _users_modules(task) - cloudpickle.list_registry_pickle_by_value():
             cloudpickle.register_pickle_by_value(sys.modules[name])
             registered.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
-        return _dumps(task)
+        return _dumps(task, task.run_id)
     try:
-        return _dumps(task)
+        return _dumps(task, task.run_id)
     except Exception as error:
         raise InputError(
             f"{_unsendable(task)} cannot be sent to a worker process ({error}). Run in one "
@@ -44,9 +45,9 @@ def unpack(packed: bytes) -> Task:
     return cloudpickle.loads(packed)
 
 
-def _dumps(value: object) -> bytes:
+def _dumps(value: object, run_id: str = "") -> bytes:
     file = io.BytesIO()
-    _Pickler(file).dump(value)
+    _Pickler(file, run_id).dump(value)
     return file.getvalue()
 
 
@@ -62,10 +63,14 @@ def _unsendable(task: Task) -> str:
 class _Pickler(cloudpickle.Pickler):
     """Also sends the code of a function under `functools.cache`, where pickle sends its name."""
 
+    def __init__(self, file: io.BytesIO, run_id: str) -> None:
+        super().__init__(file)
+        self._run_id = run_id
+
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, _lru_cache_wrapper) and _is_sent_as_code(value.__module__):
             function = value.__wrapped__
-            return _cached, (function, value.cache_parameters(), fingerprint(function))
+            return _cached, (function, value.cache_parameters(), self._run_id, id(value))
         return super().reducer_override(value)
 
 
@@ -73,9 +78,15 @@ def _is_sent_as_code(module: str) -> bool:
     return module == "__main__" or module in cloudpickle.list_registry_pickle_by_value()
 
 
-def _cached(function: Callable[..., Any], parameters: dict[str, Any], key: str) -> Any:
-    """A worker keeps the cache from task to task, so that a model in it is loaded only once."""
-    return _CACHED_FUNCTIONS.setdefault(key, lru_cache(**parameters)(function))
+def _cached(function: Callable[..., Any], parameters: dict[str, Any], run_id: str, key: int) -> Any:
+    """A worker keeps the cache from task to task, so that a model in it is loaded only once.
+
+    It never keeps it for the next run, before which anything may have been edited.
+    """
+    if run_id not in _cached_functions:
+        _cached_functions.clear()
+    of_run = _cached_functions.setdefault(run_id, {})
+    return of_run.setdefault(key, lru_cache(**parameters)(function))
 
 
 class _ModuleFinder(cloudpickle.Pickler):

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import count
 from typing import Any, NamedTuple
 
 from lab.data import Conversation
 from lab.experiment.execution.cache import TableCache, cache_folder
-from lab.experiment.execution.trace import Plan, StepError, Tracer, blaming
+from lab.experiment.execution.plans import Plan
+from lab.experiment.execution.trace import StepError, Tracer, blaming
 from lab.models.usage import TokenCapError, Usage
 from lab.steps.core.context import Context
 
@@ -46,8 +48,11 @@ class Task:
     """How many conversations come after this one."""
     fresh: bool = False
     token_cap: int | None = None
+    run_id: str = ""
 
-    def __call__(self) -> TaskResult:
+    def __call__(self, progress: Callable[[float], None] = lambda share: None) -> TaskResult:
+        """Runs the trials. After each step, `progress` is told the share that is done."""
+        steps, done = sum(len(plan.steps) for plan in self.plans.values()), count(1)
         usage, cache = Usage(cap=self.token_cap), TableCache("steps", fresh=self.fresh)
         values: dict[Trial, Any] = {}
         tracer = None
@@ -58,8 +63,15 @@ class Task:
                     cache=cache_folder(),
                     usage=usage,
                     conversation_id=self.conversation.id,
+                    run_id=self.run_id,
                 )
-                tracer = Tracer(self.conversation, context, cache, self.key)
+                tracer = Tracer(
+                    self.conversation,
+                    context,
+                    cache,
+                    self.key,
+                    lambda: progress(next(done) / steps),
+                )
             try:
                 values[trial] = self.work(tracer, self.plans[trial])
             except StepError as error:
@@ -77,7 +89,7 @@ class ExamplesTask(Task):
 
     def work(self, tracer: Tracer, plan: Plan) -> list[Any]:
         learner: Any = plan.steps[-1]
-        tables = tracer.trace(Plan(plan.steps[:-1], plan.fingerprints[:-1])).tables
+        tables = tracer.trace(Plan(plan.steps[:-1], plan.keys[:-1])).tables
         with blaming(learner.title):
             questions = self.conversation.questions.reset_index(drop=True)
             return list(learner.examples(tables, questions, tracer.context))

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import hashlib
-import time
 import traceback
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +14,17 @@ import pandas as pd
 from lab.data import Conversation
 from lab.errors import LabError
 from lab.experiment.execution.cache import TableCache, package_versions
+from lab.experiment.execution.plans import Fingerprinter, Plan, step_and_parts, tables_key
+from lab.models.costs import Bill, metered_step
 from lab.models.usage import TokenCapError
+from lab.provenance import TrainingData, conversation_digest, listening, note_use
 from lab.steps.core.check import run_checked
 from lab.steps.core.context import Context
-from lab.steps.core.fingerprint import digest, fingerprint, is_users
-from lab.steps.core.step import Step, run_steps
+from lab.steps.core.fingerprint import digest
+from lab.steps.core.step import Step, account_of, run_steps
 from lab.steps.core.tables import Tables
+from lab.steps.roles.learner import Learner
+from lab.user_code import is_users
 
 VISIBLE = ("question_id", "question", "time", "utc_offset", "choices")
 """The only columns of a question that a step under test sees."""
@@ -34,41 +36,30 @@ class StepError(LabError):
 
 
 @dataclass(frozen=True)
-class Plan:
-    """Steps, each with the fingerprint of the pipeline up to and including it."""
-
-    steps: tuple[Step, ...]
-    fingerprints: tuple[str, ...]
-
-    @property
-    def key(self) -> str:
-        return self.fingerprints[-1]
-
-
-class Fingerprinter:
-    """Makes plans. A step is fingerprinted only once, so pipelines that share it agree on it."""
-
-    def __init__(self) -> None:
-        self._known: dict[int, tuple[Step, str]] = {}
-
-    def plan(self, steps: Sequence[Step]) -> Plan:
-        fingerprints = [""]
-        for step in steps:
-            if id(step) not in self._known:
-                self._known[id(step)] = step, fingerprint(step)
-            fingerprints.append(digest(fingerprints[-1], self._known[id(step)][1]))
-        return Plan(tuple(steps), tuple(fingerprints[1:]))
-
-
-@dataclass(frozen=True)
 class Stage:
-    """What one step gave, and what that cost when it ran."""
+    """What one step gave, and what it cost and used when it ran."""
 
     title: str
     gives: str
     table: pd.DataFrame
-    cost: dict[str, float]
-    models: dict[str, str]
+    bill: Bill = field(default_factory=Bill)
+    models: dict[str, str] = field(default_factory=dict)
+    training_data: TrainingData = field(default_factory=TrainingData)
+    cached_calls: int = 0
+
+    def note(self) -> dict[str, Any]:
+        """Gives what the cache keeps beside the table."""
+        return {
+            "bill": self.bill.to_json(),
+            "models": self.models,
+            "training_data": self.training_data.to_json(),
+            "cached_calls": self.cached_calls,
+        }
+
+    @classmethod
+    def from_cache(cls, step: Step, table: pd.DataFrame, note: dict[str, Any]) -> Stage:
+        bill, seen = Bill.from_json(note["bill"]), TrainingData.from_json(note["training_data"])
+        return cls(step.title, step.gives, table, bill, note["models"], seen, note["cached_calls"])
 
 
 @dataclass(frozen=True)
@@ -78,13 +69,8 @@ class Trace:
     stages: list[Stage]
     tables: dict[str, pd.DataFrame]
     """The tables by name, as the last step left them."""
-
-    @property
-    def cost(self) -> Counter[str]:
-        total: Counter[str] = Counter()
-        for stage in self.stages:
-            total.update(stage.cost)  # type: ignore[arg-type]
-        return total
+    question_ids: list[str] = field(default_factory=list)
+    """The ids under which the steps saw the questions."""
 
 
 def given_tables(conversation: Conversation) -> dict[str, pd.DataFrame]:
@@ -102,30 +88,9 @@ def _plain_ids(ids: pd.Series) -> list[str]:
     return plain if len(set(plain)) == len(plain) else [f"q{row}" for row in range(len(plain))]
 
 
-def content_key(*tables: pd.DataFrame) -> str:
-    content = hashlib.sha256()
-    for name, column in (item for table in tables for item in table.items()):
-        values = column.astype("int64") if column.dtype.kind == "M" else column
-        content.update(ascii((name, values.tolist())).encode())
-    return content.hexdigest()
-
-
 def input_key(conversation: Conversation) -> str:
-    """A digest of all that steps are given. A video counts by its size and time of change."""
-    stats = [path.stat() for path in conversation_files(conversation).values()]
-    files = [(stat.st_size, stat.st_mtime_ns) for stat in stats]
-    content = content_key(*given_tables(conversation).values())
-    return digest(conversation.id, content, files, package_versions())
-
-
-def conversation_files(conversation: Conversation) -> dict[Any, Path]:
-    """The video and subtitle files of a conversation, keyed by the cell that names each."""
-    if conversation.videos is None:
-        return {}
-    cells = conversation.videos.filter(["path", "subtitles"]).to_numpy().ravel()
-    return {
-        cell: Path(cell) for cell in cells if isinstance(cell, str | Path) and Path(cell).is_file()
-    }
+    """A digest of all that steps are given."""
+    return digest(conversation.id, tables_key(given_tables(conversation)), package_versions())
 
 
 @contextmanager
@@ -135,6 +100,9 @@ def blaming(title: str) -> Iterator[None]:
         yield
     except TokenCapError:
         raise
+    except SystemExit as error:
+        cause = f"it called sys.exit({error.code!r:.1000}){_place(error)}"
+        raise StepError(f"{title} failed: {cause}") from error
     except Exception as error:
         cause = f"{error!s:.1000}"
         if not isinstance(error, LabError):
@@ -142,7 +110,7 @@ def blaming(title: str) -> Iterator[None]:
         raise StepError(f"{title} failed: {cause}") from error
 
 
-def _place(error: Exception) -> str:
+def _place(error: BaseException) -> str:
     """Where the error arose: the last line of the user's code, or else the last of lab's."""
     users, labs = "", ""
     for frame, line in traceback.walk_tb(error.__traceback__):
@@ -155,20 +123,12 @@ def _place(error: Exception) -> str:
     return users or labs
 
 
-@contextmanager
-def metered(context: Context) -> Iterator[dict[str, float]]:
-    """Yields a dict that, after the block, holds the block's seconds and use of models."""
-    cost: dict[str, float] = {}
-    before, start = context.usage.as_dict(), time.perf_counter()
-    yield cost
-    cost.update({name: count - before[name] for name, count in context.usage.as_dict().items()})
-    cost["seconds"] = time.perf_counter() - start
-
-
 class Tracer:
     """Runs plans on one conversation, reusing steps' tables from memory or from `cache`.
 
-    `key` is the conversation's `input_key`, under which the cache keeps them.
+    The cache keeps a table under the step's key and a digest of all that came before. That digest
+    starts from `key`, the conversation's `input_key`. A built-in step adds its own key to it, and a
+    user's step adds the content of the table that it gave. `on_step` is called after each step.
     """
 
     def __init__(
@@ -177,31 +137,35 @@ class Tracer:
         context: Context,
         cache: TableCache | None = None,
         key: str = "",
+        on_step: Callable[[], None] = lambda: None,
     ) -> None:
         self.context = context
         self._given = given_tables(conversation)
-        ids = zip(
-            self._given["questions"]["question_id"],
-            conversation.questions["question_id"],
-            strict=True,
-        )
+        self._shown_ids = self._given["questions"]["question_id"].tolist()
+        ids = zip(self._shown_ids, conversation.questions["question_id"], strict=True)
         self._true_ids = {shown: true for shown, true in ids if shown != true}
+        self._conversation = conversation.id, conversation_digest(conversation.turns["text"])
         self._cache = cache
         self._key = key
-        self._recent: dict[str, Stage | StepError] = {}
+        self._on_step = on_step
+        self._recent: dict[str, tuple[Stage, str] | StepError] = {}
 
     def trace(self, plan: Plan) -> Trace:
         stages: list[Stage] = []
+        state = start_key(self._key, self.context.seed)
 
         def run_step(step: Step, tables: Tables) -> pd.DataFrame:
-            key = stage_key(self._key, plan.fingerprints[len(stages)], self.context.seed)
-            stages.append(self._stage(step, key, tables))
-            return stages[-1].table
+            nonlocal state
+            stage, state = self._shared(plan, len(stages), state, tables)
+            stages.append(stage)
+            self._on_step()
+            return stage.table
 
         tables = run_steps(plan.steps, self._given, run_step)
         return Trace(
             [replace(stage, table=self._with_true_ids(stage.table)) for stage in stages],
             {name: self._with_true_ids(table) for name, table in tables.items()},
+            self._shown_ids,
         )
 
     def _with_true_ids(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -209,34 +173,55 @@ class Tracer:
             return table
         return table.assign(question_id=[self._true_ids.get(k, k) for k in table["question_id"]])
 
-    def _stage(self, step: Step, key: str, tables: Tables) -> Stage:
-        stage = self._recent.pop(key, None)
+    def _shared(self, plan: Plan, place: int, state: str, tables: Tables) -> tuple[Stage, str]:
+        """Gives a step's stage and the digest after it, once for the pipelines that begin alike."""
+        prefix = plan.keys[place].prefix
+        found = self._recent.pop(prefix, None)
         try:
-            stage = stage or self._stored(step, key) or self._run(step, key, tables)
+            found = found or self._stage(plan, place, state, tables)
         except StepError as error:
-            stage = error
-        self._recent[key] = stage
+            found = error
+        self._recent[prefix] = found
         if len(self._recent) > _STAGES_KEPT:
             del self._recent[next(iter(self._recent))]
-        if isinstance(stage, StepError):
-            raise stage
-        return stage
+        if isinstance(found, StepError):
+            raise found
+        return found
 
-    def _stored(self, step: Step, key: str) -> Stage | None:
-        found = self._cache.get_frame(key) if self._cache else None
-        return Stage(step.title, step.gives, found[0], **found[1]) if found else None
+    def _stage(self, plan: Plan, place: int, state: str, tables: Tables) -> tuple[Stage, str]:
+        step, keys = plan.steps[place], plan.keys[place]
+        if self._cache is None:
+            return self._run(step, tables), ""
+        key = stage_key(state, keys.cache) if keys.cache else None
+        if key and (found := self._cache.get_frame(key)):
+            stage = Stage.from_cache(step, *found)
+        else:
+            stage = self._run(step, tables)
+            if key:
+                self._cache.put_frame(key, stage.table, stage.note())
+        if key and keys.built_in:
+            return stage, key
+        return stage, digest(state, tables_key({step.gives: stage.table}))
 
-    def _run(self, step: Step, key: str, tables: Tables) -> Stage:
-        with blaming(step.title), metered(self.context) as cost:
-            table = run_checked(step, tables, self.context)
-        models = dict(self.context.models)
-        if self._cache:
-            self._cache.put_frame(key, table, {"cost": cost, "models": models})
-        return Stage(step.title, step.gives, table, cost, models)
+    def _run(self, step: Step, tables: Tables) -> Stage:
+        usage = self.context.usage
+        cached_before = usage.cached_calls
+        with blaming(step.title), listening(*self._conversation) as seen:
+            for learner in (part for part in step_and_parts(step) if isinstance(part, Learner)):
+                note_use(learner.fitted_on, learner.digests)
+            with metered_step(account_of(step)) as bill:
+                table = run_checked(step, tables, self.context)
+        models, cached_calls = dict(self.context.models), usage.cached_calls - cached_before
+        return Stage(step.title, step.gives, table, bill, models, seen, cached_calls)
 
 
-def stage_key(conversation_key: str, prefix: str, seed: int) -> str:
-    return digest(conversation_key, prefix, seed)
+def start_key(conversation_key: str, seed: int) -> str:
+    """Gives the digest of what comes before a pipeline's first step."""
+    return digest(conversation_key, seed)
+
+
+def stage_key(before: str, step_key: str) -> str:
+    return digest(before, "step", step_key)
 
 
 def trace(pipeline: Step, conversation: Conversation, context: Context | None = None) -> Trace:

@@ -23,12 +23,18 @@ _IDLE = 30  # Seconds after which a worker leaves, should this process be killed
 
 
 class Workers:
-    """A pool of `count` processes. With None, the first tasks' duration decides the number."""
+    """A pool of `count` processes. With None, the first tasks' duration decides the number.
 
-    def __init__(self, count: int | None = None) -> None:
+    `progress` is told how far a task has come, if it runs in this process.
+    """
+
+    def __init__(
+        self, count: int | None = None, progress: Callable[[float], None] = lambda share: None
+    ) -> None:
         if count is not None and count < 1:
             raise InputError(f"workers={count} must be at least 1.")
         self._count = count
+        self._progress = progress
         self._pool: Any = None
         self._warm = False
 
@@ -41,7 +47,7 @@ class Workers:
                 yield from spread(self._submit, chain([task], tasks), 2 * (self._count or 1))
                 return
             wall, cpu = time.perf_counter(), time.thread_time()
-            done = task()
+            done = task(self._progress)
             wall, cpu = time.perf_counter() - wall, time.thread_time() - cpu
             # The encoder has its own threads, so workers only save this thread's CPU time,
             # or the time that it spent waiting, as for an LLM.

@@ -10,3 +10,6 @@ __all__ = ["Metric", "Outcome", "families", "metric", "parse_metric"]
 
 for _module in pkgutil.iter_modules(__path__):
     import_module(f"{__name__}.{_module.name}")
+
+BUILT_IN = frozenset(families().values())
+"""The metric families that ship with lab. Only their scores are cached."""

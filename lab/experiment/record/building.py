@@ -1,6 +1,6 @@
 """Builds a `Run`, both its run.json and its tables, from the results of all conversations."""
 
-from collections import Counter
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -9,33 +9,25 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lab.data import Dataset
+from lab.experiment.evaluation.costing import dataset_costs
 from lab.experiment.evaluation.result import EMPTY, Result, to_arrow
 from lab.experiment.evaluation.scoring import DatasetResults
 from lab.experiment.execution.tasks import Trial
-from lab.experiment.record.provenance import provenance
-from lab.experiment.record.run import VERSION, Run
+from lab.experiment.record.environment import environment
+from lab.experiment.record.notes import result_marks, run_notes
+from lab.experiment.record.run import Run
+from lab.experiment.record.schema import COSTS, KEY, TABLE_SCHEMAS, VERSION, grids, metric_details
 from lab.experiment.spec.datasets import dataset_entry, dataset_facts
 from lab.experiment.spec.prepare import Experiment
-from lab.experiment.training.folds import learners, seen_note
+from lab.experiment.training.folds import dataset_names
+from lab.steps.core.fingerprint import fingerprint
+from lab.steps.core.spec import to_spec
+from lab.steps.core.step import Step
 
-_COSTS = (
-    "stored_tokens",
-    "memories",
-    "seconds",
-    "calls",
-    "cached_calls",
-    "prompt_tokens",
-    "completion_tokens",
-    "embedded",
-)
-_SIGNIFICANT = 0.05
-_QUESTIONS = ["conversation_id", "question_id", "question", "answer", "category", "evidence"]
-_KEY = {
-    "dataset": pa.string(),
-    "pipeline": pa.string(),
-    "seed": pa.int64(),
-    "conversation_id": pa.string(),
-}
+_QUESTIONS = [
+    *("conversation_id", "question_id", "question", "answer", "category", "evidence"),
+    *("time", "utc_offset"),
+]
 
 
 class _KeyedResult(NamedTuple):
@@ -49,11 +41,11 @@ class _KeyedResult(NamedTuple):
 def build_run(
     experiment: Experiment,
     scored: Mapping[str, DatasetResults],
-    fingerprints: Mapping[str, str],
+    fitted: Mapping[str, Sequence[Step]],
     facts: Mapping[str, Any],
 ) -> Run:
-    """`fingerprints` holds each pipeline's, by name. `facts` go into run.json as they are."""
-    spec, pipelines = experiment.spec, _pipelines(experiment, fingerprints, facts["tuning"])
+    """`fitted` holds the refitted pipelines, by name and fold. `facts` go into run.json as is."""
+    spec, pipelines = experiment.spec, _pipelines(experiment, facts["tuning"])
     parts, results = [], []
     for dataset, one in scored.items():
         for name in pipelines:
@@ -66,7 +58,7 @@ def build_run(
             results.append(
                 {"dataset": dataset, "pipeline": name}
                 | _costs(own, len(spec.seeds))
-                | {"note": _note(experiment, dataset, name, facts["tuning"])}
+                | _marks(experiment, dataset, name, own, facts["tuning"])
                 | _status(bool(own), one.errors.get(name), spec.token_cap)
             )
     statuses = {result["status"] for result in results}
@@ -78,26 +70,29 @@ def build_run(
         "spec": spec.recorded([dataset_entry(data) for data in experiment.datasets.values()]),
         "seeds": spec.seeds,
         "metrics": metrics,
+        "metric_details": metric_details(metrics),
         "baseline": experiment.baseline,
         "datasets": {name: dataset_facts(data) for name, data in experiment.datasets.items()},
         "pipelines": pipelines,
+        "grids": grids(pipelines),
         "results": results,
-        "notes": _notes(experiment, results, facts["tuning"]),
+        "costs_alone": True,
+        "notes": run_notes(experiment, results, facts["tuning"]),
         "models": {k: v for part in parts for k, v in part.result.models.items()},
         **facts,
-        **provenance(spec.folder),
+        **environment(spec.folder),
     }
     turns = {name: [one.turns[key] for key in one.results] for name, one in scored.items()}
-    return Run(record, _tables(parts, metrics, experiment.datasets, turns))
+    tables = _tables(parts, metrics, experiment.datasets, turns) | {"fitted": _fitted(fitted)}
+    steps = {name: [variant.pipeline] for name, variant in experiment.variants.items()}
+    return Run(record, tables, steps={**steps, **fitted})
 
 
-def _pipelines(
-    experiment: Experiment, fingerprints: Mapping[str, str], tuning: Mapping[str, Any]
-) -> dict[str, dict[str, Any]]:
+def _pipelines(experiment: Experiment, tuning: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     described = {
         name: {
             "description": str(variant.pipeline),
-            "fingerprint": fingerprints[name],
+            "fingerprint": fingerprint(variant.pipeline),
             "family": variant.family,
             "parameters": variant.parameters,
         }
@@ -110,15 +105,12 @@ def _pipelines(
     return described
 
 
-def _costs(parts: list[_KeyedResult], seeds: int) -> dict[str, float | None]:
-    """A pipeline's costs, summed over conversations and averaged over seeds."""
-    total: Counter[str] = Counter()
-    for part in parts:
-        total.update(part.result.cost)  # type: ignore[arg-type]
-    return {
-        name: round(total[name] / seeds, 3 if name == "seconds" else None) if parts else None
-        for name in _COSTS
-    }
+def _costs(parts: list[_KeyedResult], seeds: int) -> dict[str, Any]:
+    if not parts:
+        return dict.fromkeys(COSTS)
+    seconds = np.concatenate([part.result.table["question_seconds"].to_numpy() for part in parts])
+    costs = dataset_costs([part.result.cost for part in parts], seconds, seeds)
+    return {name: costs[name] for name in COSTS}
 
 
 def _status(whole: bool, error: str | None, cap: int | None) -> dict[str, str]:
@@ -130,44 +122,19 @@ def _status(whole: bool, error: str | None, cap: int | None) -> dict[str, str]:
     return {"status": "stopped", "error": reason}
 
 
-def _note(experiment: Experiment, dataset: str, name: str, tuning: Mapping[str, Any]) -> str:
+def _marks(
+    experiment: Experiment,
+    dataset: str,
+    name: str,
+    parts: list[_KeyedResult],
+    tuning: Mapping[str, Any],
+) -> dict[str, Any]:
+    data = experiment.datasets[dataset]
     pipeline = experiment.variants[tuning[name]["best"] if name in tuning else name].pipeline
-    if experiment.spec.folds and learners(pipeline):
-        return f"cross-validated, {experiment.spec.folds} folds"
-    return seen_note(pipeline, experiment.datasets[dataset])
-
-
-def _notes(
-    experiment: Experiment, results: list[dict[str, Any]], tuning: Mapping[str, Any]
-) -> list[str]:
-    notes, tests = [], len(experiment.variants) + len(tuning) - 1
-    for name, data in experiment.datasets.items():
-        count = data.questions["conversation_id"].nunique()
-        if count == 1:
-            notes.append(
-                f"{name} is one conversation, so intervals and tests resample its questions. "
-                "They say nothing about other conversations."
-            )
-        elif tests and tests * 2.0 ** (1 - count) >= _SIGNIFICANT:  # The least p after Holm.
-            notes.append(
-                f"{name} has {count} conversations, too few for any difference among "
-                f"{tests + 1} pipelines to reach p < {_SIGNIFICANT}."
-            )
-    if any(result["note"].startswith("fitted on") for result in results):
-        notes.append(
-            "Some weights were fitted on conversations that they are scored on here, which "
-            "flatters them. Use --folds N for scores on unseen conversations."
-        )
-    if len(experiment.variants) > 1 and any(result["embedded"] for result in results):
-        notes.append("Pipelines share embeddings: the first that needs them counts their time.")
-    if experiment.spec.folds and not any(result["note"] for result in results):
-        notes.append("No pipeline has a step that learns, so the folds changed nothing.")
-    notes.extend(
-        f"{name} is scored only on conversations that its variant was not chosen on. On all of "
-        f"them, {tuned['best']} has the best {tuned['metric']}; its own row is flattered by that."
-        for name, tuned in tuning.items()
-    )
-    return notes
+    names = dataset_names(data)
+    seen = {part.conversation_id for part in parts if part.result.training_data.includes(names)}
+    count = data.questions["conversation_id"].nunique()
+    return result_marks(pipeline, experiment.spec.folds, len(seen), count)
 
 
 def _tables(
@@ -187,18 +154,28 @@ def _tables(
     owner = np.repeat(np.arange(len(parts)), [len(table) for table in results])
     key = {
         name: pa.array([getattr(part, name) for part in parts], kind).take(owner)
-        for name, kind in _KEY.items()
+        for name, kind in KEY.items()
     }
     key["question_id"] = whole["question_id"].combine_chunks()
     questions = {name: [to_arrow(data.questions[_QUESTIONS])] for name, data in datasets.items()}
     return {
         "per_question": pa.table(key | {name: whole[name] for name in ["category", *metrics]}),
         "rankings": pa.table(key | {name: whole[name] for name in ("turn_ids", "reply")}),
+        "timings": pa.table(key | {"seconds": whole["question_seconds"]}),
         "evidence": _unnested(key, whole["evidence"]),
         "hits": _unnested(key, whole["hits"]),
         "questions": _by_dataset(questions),
         "turns": _by_dataset(turns),
     }
+
+
+def _fitted(fitted: Mapping[str, Sequence[Step]]) -> pa.Table:
+    rows = [
+        {"pipeline": name, "fold": fold, "steps": json.dumps(to_spec(steps))}
+        for name, folds in fitted.items()
+        for fold, steps in enumerate(folds)
+    ]
+    return pa.Table.from_pylist(rows, TABLE_SCHEMAS["fitted"])
 
 
 def _unnested(key: Mapping[str, pa.Array], lists: pa.ChunkedArray) -> pa.Table:

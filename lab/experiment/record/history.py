@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from lab.errors import InputError, unknown
-from lab.experiment.metrics.registry import CORRECTED, families
+from lab.experiment.record.matching import matched_questions, turn_texts
 from lab.experiment.record.run import QUESTION_KEY, Run
 
 _TIE = 1e-9
@@ -62,6 +62,8 @@ class Difference:
     """Each question with its values a and b, and delta, which is positive where b is better."""
     moved: pd.DataFrame
     """The evidence whose rank changed, with rank_a and rank_b: NaN if not in the top 100."""
+    notes: tuple[str, ...] = ()
+    """Sentences on how the data differs between the two runs, if it does."""
 
     @property
     def wins(self) -> pd.DataFrame:
@@ -75,11 +77,12 @@ class Difference:
 
     def __repr__(self) -> str:
         wins, losses = len(self.wins), len(self.losses)
-        return (
+        summary = (
             f"{self.names[1]} against {self.names[0]} on {self.metric}: {wins} wins, {losses} "
             f"losses, {len(self.questions) - wins - losses} ties; mean gain "
             f"{self.questions['delta'].mean():+.3f}; {len(self.moved)} pieces of evidence moved"
         )
+        return "\n".join([summary, *self.notes])
 
 
 def compare_runs(
@@ -90,6 +93,8 @@ def compare_runs(
     metric: str | None = None,
 ) -> Difference:
     """Compares two runs, or two pipelines of one run, question by question.
+
+    Where the runs' data differs, questions are paired by their text, and the result says so.
 
     a: A run, a report, or a run's folder.
     b: Another. By default, both pipelines are taken from `a`.
@@ -104,22 +109,30 @@ def compare_runs(
     metric = metric or next(iter(shared), first.metrics[0])
     if metric not in shared:
         raise unknown("metric of both runs", metric, shared)
-    sides = list(zip((first, second), names, strict=True))
-    values = _paired(sides, "per_question", QUESTION_KEY, metric).dropna()
+    pairs, notes = matched_questions(first, second)
+    a, b = [
+        _means(run, "per_question", name, metric)
+        for run, name in zip((first, second), names, strict=True)
+    ]
+    values = _paired(a, b, pairs).dropna(subset=["a", "b"])
     if values.empty:
-        raise InputError(f"{names[0]} and {names[1]} have no scored question in common.")
-    family = families().get(metric.removeprefix(CORRECTED).partition("@")[0])
-    sign = -1 if family and family.lower_is_better else 1
+        raise InputError(
+            " ".join([f"{names[0]} and {names[1]} have no scored question in common.", *notes])
+        )
+    sign = -1 if first.record["metric_details"][metric]["lower_is_better"] else 1
     values["delta"] = sign * (values["b"] - values["a"])
-    asked = first.questions[[*QUESTION_KEY, "question", "category"]]
-    ranks = _paired(sides, "evidence", [*QUESTION_KEY, "turn_id"], "rank")
+    ranks = _paired(
+        _ranks(first, names[0]), _ranks(second, names[1]).drop(columns="turn_id"), pairs
+    )
     moved = ranks[ranks["a"].fillna(np.inf) != ranks["b"].fillna(np.inf)]
-    said = first.turns[["dataset", "conversation_id", "turn_id", "text"]]
+    moved = moved.rename(columns={"a": "rank_a", "b": "rank_b"})
+    asked = first.questions[[*QUESTION_KEY, "question", "category"]]
     return Difference(
         names,
         metric,
         asked.merge(values).sort_values("delta", ascending=False, kind="stable"),
-        asked.merge(moved.rename(columns={"a": "rank_a", "b": "rank_b"})).merge(said, how="left"),
+        asked.merge(moved[[*QUESTION_KEY, "turn_id", "rank_a", "rank_b", "text"]]),
+        tuple(notes),
     )
 
 
@@ -140,7 +153,21 @@ def _usual_pair(first: Run, second: Run, same: bool) -> tuple[str, str]:
     raise InputError(f"Say which pipelines to compare. There are: {choices}.")
 
 
-def _paired(sides: list[tuple[Run, str]], table: str, key: list[str], value: str) -> pd.DataFrame:
-    """The value on each side, averaged over seeds, as the columns a and b."""
-    a, b = (run.table(table, name).groupby(key, sort=False)[value].mean() for run, name in sides)
-    return pd.concat({"a": a, "b": b}, axis=1, join="inner").reset_index()
+def _means(run: Run, table: str, pipeline: str, column: str, *keys: str) -> pd.DataFrame:
+    """Gives a pipeline's `value` for each question and further key, averaged over the seeds."""
+    groups = run.table(table, pipeline).groupby([*QUESTION_KEY, *keys], sort=False)
+    return groups[column].mean().reset_index(name="value")
+
+
+def _ranks(run: Run, pipeline: str) -> pd.DataFrame:
+    """A turn is known by its text and its place among equal ones, since its id may have moved."""
+    ranks = _means(run, "evidence", pipeline, "rank", "turn_id")
+    ranks["text"] = turn_texts(run, ranks)
+    return ranks.assign(repeat=ranks.groupby([*QUESTION_KEY, "text"]).cumcount())
+
+
+def _paired(a: pd.DataFrame, b: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
+    """Gives the values of both sides as the columns a and b, under the keys of the first."""
+    theirs = {name: f"{name}_b" for name in QUESTION_KEY}
+    b = b.rename(columns={**theirs, "value": "b"}).merge(pairs).drop(columns=[*theirs.values()])
+    return a.rename(columns={"value": "a"}).merge(b)

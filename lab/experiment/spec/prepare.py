@@ -43,6 +43,11 @@ class Experiment:
     metrics: list[Metric]
     baseline: str
 
+    @property
+    def grids(self) -> list[str]:
+        """The names of the pipelines that have a grid."""
+        return list(dict.fromkeys(v.family for v in self.variants.values() if v.parameters))
+
     def metrics_for(self, dataset: str) -> list[Metric]:
         return [metric for metric in self.metrics if _has_label(self.datasets[dataset], metric)]
 

@@ -52,7 +52,7 @@ class Spec(BaseModel):
     seeds: list[Annotated[int, Field(ge=0, lt=2**32)]] = Field(
         [0], min_length=1, max_length=MOST_SEEDS
     )
-    """Each pipeline runs once with each seed. The first also seeds folds and intervals."""
+    """Each pipeline runs once with each seed. The first also seeds the folds."""
     folds: int | None = Field(default=None, ge=2)
     """Cross-validates: the steps that learn are fitted again for each of this many folds."""
     tune: Tune | None = None

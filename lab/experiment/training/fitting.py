@@ -8,11 +8,12 @@ from typing import Any
 from lab.data import Dataset
 from lab.errors import InputError, LabError
 from lab.experiment.execution.dispatch import Dispatcher, Options, with_questions
+from lab.experiment.execution.plans import Fingerprinter, Plan
 from lab.experiment.execution.tasks import ExamplesTask, Failure, Trial
-from lab.experiment.execution.trace import Fingerprinter, Plan, StepError, blaming, input_key
+from lab.experiment.execution.trace import StepError, blaming, input_key
 from lab.experiment.spec.prepare import Experiment, prepare
 from lab.experiment.spec.schema import make_spec
-from lab.experiment.training.folds import Steps, learners, seen_by, with_learners
+from lab.experiment.training.folds import Steps, having_seen, learners, seen_by, with_learners
 from lab.steps.core.step import Step
 
 Examples = dict[tuple[str, str], Any]
@@ -97,4 +98,4 @@ def _fitted(learner: Any, examples: Examples, datasets: Mapping[str, Dataset], s
             raise StepError(value.error)
         by_dataset.setdefault(dataset, []).extend(value)
     with blaming(f"Fitting {learner.title}"):
-        return learner.fitted(by_dataset, seed)
+        return having_seen(learner.fitted(by_dataset, seed), examples, datasets)

@@ -1,10 +1,11 @@
 """Steps that learn: finding them in a pipeline, and keeping their training apart from scoring."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 import numpy as np
 
 from lab.data import Dataset
+from lab.provenance import conversation_digest
 from lab.steps.core.step import Pipeline, Step
 from lab.steps.roles.learner import Learner
 
@@ -53,22 +54,39 @@ def learners(pipeline: Step) -> list[Steps]:
     return found
 
 
+def dataset_names(data: Dataset) -> set[str]:
+    """Gives the names under which weights may know a dataset, also if it was loaded by path."""
+    return {data.name, data.card.name, data.card.format}
+
+
 def seen_by(learner: Step, data: Dataset) -> set[str]:
     """Gives the dataset's conversations that a step has learned from."""
-    fitted_on = learner.fitted_on if isinstance(learner, Learner) else {}
-    names = {data.name, data.card.name, data.card.format}  # Also when it was loaded by path.
-    seen = {conversation for name in names for conversation in fitted_on.get(name, ())}
+    if not isinstance(learner, Learner):
+        return set()
+    fitted_on, digests = learner.fitted_on, set(learner.digests)
+    seen = {key for name in dataset_names(data) for key in fitted_on.get(name, ())}
+    seen.update(key for key, digest in (_digests(data) if digests else ()) if digest in digests)
     return seen & set(data.questions["conversation_id"])
 
 
-def seen_note(pipeline: Step, data: Dataset) -> str:
-    """Says if the pipeline was fitted on conversations that it is scored on, and its caveats."""
-    learning = [steps[-1] for steps in learners(pipeline)]
-    seen = set().union(*(seen_by(learner, data) for learner in learning))
-    count = data.questions["conversation_id"].nunique()
-    notes = [f"fitted on {len(seen)} of these {count} conversations"] if seen else []
-    notes += [caveat for step in (*pipeline.steps, *learning) for caveat in step.caveats()]
-    return "; ".join(dict.fromkeys(notes))
+def having_seen(
+    fitted: Step, conversations: Collection[tuple[str, str]], datasets: Mapping[str, Dataset]
+) -> Step:
+    """Records in a fitted step what it learned from, given as pairs of a dataset and an id."""
+    if not isinstance(fitted, Learner):
+        return fitted
+    ids = {name: [key for of, key in conversations if of == name] for name in datasets}
+    digests = [
+        digest
+        for name, data in datasets.items()
+        for key, digest in _digests(data)
+        if digest and (name, key) in conversations
+    ]
+    return fitted.having_seen(ids, digests)
+
+
+def _digests(data: Dataset) -> Iterator[tuple[str, str]]:
+    return ((c.id, conversation_digest(c.turns["text"])) for c in data.conversations())
 
 
 def _joined(steps: Steps) -> Step:

@@ -1,6 +1,7 @@
 """Tuning: a grid's best variant is chosen on some conversations, and scored on the others."""
 
 from collections.abc import Mapping
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -25,16 +26,14 @@ def add_tuned(
     metric = parse_metric(spec.tune.metric) if spec.tune.metric else experiment.metrics[0]
     fold_of = assign_folds(experiment.datasets, spec.folds or spec.tune.folds, spec.seeds[0])
     tuning = {}
-    for family in dict.fromkeys(v.family for v in experiment.variants.values() if v.parameters):
-        names = [
-            name
-            for name, variant in experiment.variants.items()
-            if variant.family == family
-            and all(one.is_complete(name, spec.seeds) for one in scored.values())
-        ]
-        if not names:
+    for family in experiment.grids:
+        variants = [name for name, v in experiment.variants.items() if v.family == family]
+        whole = [n for n in variants if all(s.is_complete(n, spec.seeds) for s in scored.values())]
+        totals, tuned = _totals(scored, whole, spec.seeds, metric), f"{family}[tuned]"
+        has_score = np.sum([total[1] for total in totals.values()], axis=0) > 0
+        if not (names := list(compress(whole, has_score))):
             continue
-        totals, tuned = _totals(scored, names, spec.seeds, metric), f"{family}[tuned]"
+        totals = {at: total[:, has_score] for at, total in totals.items()}
         folds = []
         for fold in range(spec.folds or spec.tune.folds):
             held_out = [at for at in totals if fold_of[at[0]][at[1]] == fold]
@@ -43,8 +42,19 @@ def add_tuned(
             for dataset, conversation in held_out:
                 results = scored[dataset].results[conversation]
                 results |= {Trial(tuned, seed): results[Trial(chosen, seed)] for seed in spec.seeds}
-        best = names[_best(totals, metric)]
-        tuning[tuned] = {"family": family, "metric": metric.name, "folds": folds, "best": best}
+        of_each = {d: {at: total for at, total in totals.items() if at[0] == d} for d in scored}
+        tuning[tuned] = {
+            "family": family,
+            "metric": metric.name,
+            "folds": folds,
+            "best": names[_best(totals, metric)],
+            "best_by_dataset": {
+                dataset: names[_best(own, metric)]
+                for dataset, own in of_each.items()
+                if any(total[1].any() for total in own.values())
+            },
+            "left_out": [name for name in variants if name not in names],
+        }
     return tuning
 
 

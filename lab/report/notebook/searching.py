@@ -46,7 +46,7 @@ class Searcher:
         for step in self._reading:
             with blaming(step.title):
                 tables[step.gives] = checked_table(step, step.run(tables, self.context))
-            stages.append(Stage(step.title, step.gives, tables[step.gives], {}, {}))
+            stages.append(Stage(step.title, step.gives, tables[step.gives]))
         return Trace(stages, tables)
 
 

@@ -1,10 +1,11 @@
 """What a running step is handed besides its tables: the seed, the models and the engine."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,9 +17,11 @@ from lab.engine.frames import from_frame, local_times
 from lab.facts.function_judge import as_judge
 from lab.facts.judge import Judge
 from lab.facts.llm_judge import THRESHOLD, LLMJudge
+from lab.models import costs
 from lab.models.embedding_cache import CachedEncoder
 from lab.models.encoder import DEFAULT_ENCODER, Encoder, FunctionEncoder, load_encoder
 from lab.models.llm import LLM, LLMConfig
+from lab.models.sources import model_source
 from lab.models.usage import Usage
 from lab.ranking.search import Search
 from lab.records import Memory
@@ -26,6 +29,15 @@ from lab.records import Memory
 _NO_VECTORS = FunctionEncoder("none", lambda texts: np.ones((len(texts), 1)))
 UNDATED = datetime(2000, 1, 1, tzinfo=UTC)
 _KEPT = 4
+
+
+class _Shared(NamedTuple):
+    """Something that was made of some tables, and what that cost."""
+
+    key: tuple[str, Encoder]
+    tables: tuple[pd.DataFrame, ...]
+    value: Any
+    bill: costs.Bill
 
 
 @dataclass
@@ -44,8 +56,10 @@ class Context:
     """The revision of each model that was used."""
     store_encoder: Encoder | None = None
     """In a served store, the encoder that stands for the default one, and for its own name."""
+    run_id: str = ""
+    """Differs from one experiment to the next, so that nothing is carried over between them."""
     _encoders: dict[Any, tuple[Any, Encoder]] = field(default_factory=dict, repr=False)
-    _made: list[tuple[Any, tuple[pd.DataFrame, ...], Any]] = field(default_factory=list, repr=False)
+    _made: list[_Shared] = field(default_factory=list, repr=False)
 
     def encoder(self, spec: Any = DEFAULT_ENCODER) -> Encoder:
         """Gives the encoder for a name, a function or an object. None loads no model.
@@ -60,7 +74,8 @@ class Context:
             if store and (key == DEFAULT_ENCODER or model.name == store.name):
                 return store
             folder = self.cache / "embeddings" if self.cache and is_named else None
-            cached = CachedEncoder(model, folder, lambda count: self.usage.add(embedded=count))
+            source = model_source(spec) if is_named else ""
+            cached = CachedEncoder(model, folder, lambda n: self.usage.add(embedded=n), source)
             self._encoders[key] = spec, cached  # Held, so that no other object gets its id.
         encoder = self._encoders[key][1]
         self.models[encoder.name] = encoder.revision
@@ -69,7 +84,8 @@ class Context:
     def embed_ahead(self, queries: Sequence[str], encoder: Any) -> None:
         """Fills the encoder's cache with the queries in one call, which uses every core."""
         if queries:
-            self.encoder(encoder).encode(queries, query=True)
+            with costs.metered(costs.ALL_QUESTIONS):  # A question pays when it uses its vector.
+                self.encoder(encoder).encode(queries, query=True)
 
     def llm(self, config: LLMConfig) -> LLM:
         """Gives the language model of this config."""
@@ -90,6 +106,9 @@ class Context:
         Unless `fresh`, it is shared with other steps, and must not be changed.
         """
         model = self.encoder(encoder)
+        if encoder is not None:
+            with costs.loading():
+                import faiss  # noqa: F401  Or the first search would pay for it.
 
         def build() -> Engine:
             records = from_frame(memories)
@@ -99,7 +118,7 @@ class Context:
             engine.add(records)
             return engine
 
-        return build() if fresh else self._once(("engine", id(model)), (memories,), build)
+        return build() if fresh else self._once(("store", model), (memories,), build)
 
     def searches(
         self, memories: pd.DataFrame, questions: pd.DataFrame, encoder: Any
@@ -107,15 +126,14 @@ class Context:
         """Gives a search for each question, whose positions are row numbers of `memories`."""
         engine = self.engine(memories, encoder)
 
+        def index() -> list[Memory]:
+            engine.prepare("", embed, None)  # The first search builds the index.
+            return engine.select(retired=True, expired=True)
+
         def prepare() -> list[Search]:
             texts = [
                 checked_text(q, "A question", limits.QUERY_CHARS) for q in questions["question"]
             ]
-            records = engine.select(retired=True, expired=True)
-
-            def fetch(positions: np.ndarray) -> list[Memory]:
-                return [records[position] for position in positions.tolist()]
-
             return [
                 replace(engine.prepare(text, embed, time), fetch=fetch)
                 for text, time in zip(texts, local_times(questions), strict=True)
@@ -124,13 +142,42 @@ class Context:
         def embed(text: str) -> np.ndarray:
             return engine.embed([text], query=True)[0]
 
-        return self._once(("searches", id(engine)), (memories, questions), prepare)
+        def fetch(positions: np.ndarray) -> list[Memory]:
+            return [records[position] for position in positions.tolist()]
 
-    def _once(self, key: Any, tables: tuple[pd.DataFrame, ...], make: Any) -> Any:
-        """Steps do not change their tables, so the same table object gives the same result."""
-        for known, held, made in self._made:
-            if known == key and all(a is b for a, b in zip(held, tables, strict=True)):
-                return made
-        made = make()
-        self._made = [*self._made[-2 * _KEPT :], (key, tables, made)]
-        return made
+        records = self._once(("index", engine.encoder), (memories,), index)
+        key = ("searches", engine.encoder)
+        searches = self._once(key, (memories, questions), prepare, costs.ALL_QUESTIONS)
+        # With a memo of its own, no step is made to look faster by one that ran before it.
+        return [replace(search, memo={}) for search in searches]
+
+    def _once(
+        self,
+        key: tuple[str, Encoder],
+        tables: tuple[pd.DataFrame, ...],
+        make: Callable[[], Any],
+        account: str = costs.WRITING,
+    ) -> Any:
+        """Makes something once for these tables, and charges for it each time that it is used.
+
+        Steps do not change their tables, so the same table object gives the same result.
+        """
+        for shared in self._made:
+            if shared.key == key and all(
+                a is b for a, b in zip(shared.tables, tables, strict=True)
+            ):
+                break
+        else:
+            with costs.metered(account) as bill:
+                value = make()
+            with costs.paused():
+                shared = _Shared(key, tables, value, bill.as_shared(_name(key, tables)))
+            self._made = [*self._made[-3 * _KEPT :], shared]
+        costs.charge(shared.bill)
+        return shared.value
+
+
+def _name(key: tuple[str, Encoder], tables: tuple[pd.DataFrame, ...]) -> str:
+    """Names shared work alike in every run, so that a cached step and a new one pay for it once."""
+    texts = [table["text" if "text" in table else "question"].tolist() for table in tables]
+    return hashlib.sha256(ascii((key[0], key[1].name, texts)).encode()).hexdigest()[:16]

@@ -29,12 +29,14 @@ class FunctionStep(Step):
     reads: tuple[str, ...]
     writes: str
     sees: Reach = "conversation"
+    opted_in: bool = False
     arguments: dict[str, Any] = {}  # noqa: RUF012
 
     if not TYPE_CHECKING:  # They are class variables in other steps.
         needs = property(lambda self: self.reads)
         gives = property(lambda self: self.writes)
         reach = property(lambda self: self.sees)
+        cached = property(lambda self: self.opted_in)
 
     @property
     def title(self) -> str:
@@ -89,6 +91,7 @@ def step(
     *,
     gives: str | None = None,
     reach: Reach = "conversation",
+    cached: bool = False,
 ) -> Any:
     """Makes a step of a function from tables to a table.
 
@@ -97,9 +100,11 @@ def step(
     It gives hits if it reads hits or questions, else memories, unless `gives` says otherwise.
     A step that makes memories is served faster if its `reach` is only "session" or "message".
     A parameter may hold a ranker for the function to call, which `folds` then refits.
+    The step runs in every experiment. With `cached=True`, its table is reused until its own lines,
+    its parameters or its tables change. Globals, helpers and files that it reads are not watched.
     """
     if function is None:
-        return partial(step, gives=gives, reach=reach)
+        return partial(step, gives=gives, reach=reach, cached=cached)
     reads = tuple(name for name in _parameters(function) if name in TABLES)
     if not reads:
         raise InputError(
@@ -108,7 +113,7 @@ def step(
         )
     usual = "hits" if {"hits", "questions"} & set(reads) else "memories"
     writes = gives or ("answers" if "answers" in reads else usual)
-    return FunctionStep(function=function, reads=reads, writes=writes, sees=reach)
+    return FunctionStep(function=function, reads=reads, writes=writes, sees=reach, opted_in=cached)
 
 
 def _parameters(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:

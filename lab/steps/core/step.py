@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError,
 
 from lab.engine.write.policy import Reach
 from lab.errors import InputError
+from lab.models import costs
 from lab.ranking.basic import FusionMethod, fuse
 from lab.steps.core.context import Context
 from lab.steps.core.drawing import draw, outline
@@ -33,6 +34,10 @@ class Step(BaseModel):
     reach: ClassVar[Reach] = "conversation"
     """For a step that makes memories: how much it must see at once. At each write, a store runs it
     on the new "message", or again on the whole "session" or "conversation"."""
+    cached: ClassVar[bool | None] = None
+    """Whether an experiment may reuse its table from an earlier run. By default only a built-in
+    step's is reused. Set it to True on a slow step that depends on nothing but its own lines, its
+    parameters and its tables."""
 
     def __init__(self, *unnamed: Any, **parameters: Any) -> None:
         name, fields = type(self).__name__, type(self).model_fields
@@ -222,7 +227,17 @@ def run_steps(steps: Iterable[Step], tables: Tables, run_step: RunStep) -> dict[
 
 
 def _running(context: Context) -> RunStep:
-    return lambda step, tables: step.run(tables, context)
+    def run(step: Step, tables: Tables) -> pd.DataFrame:
+        with costs.charged_to(account_of(step)):
+            return step.run(tables, context)
+
+    return run
+
+
+def account_of(step: Step) -> str:
+    """Tells whether a step's cost counts as writing, or as time spent on the questions."""
+    asks = {"questions", "hits", "answers"}.intersection([*step.needs, step.gives])
+    return costs.ALL_QUESTIONS if asks and step.gives != "memories" else costs.WRITING
 
 
 def as_step(value: object) -> Step:

@@ -1,20 +1,23 @@
 """A conversation's tables, and the `hits` table from rankings and back."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from lab.engine.frames import from_frame
 from lab.errors import InputError
+from lab.models.costs import charged_to, question_account
 from lab.ranking.search import Ranked, current_order
 
 Tables = Mapping[str, pd.DataFrame]
 """One conversation's tables, by name: turns, questions, memories, hits, answers, and so on."""
 NOTHING = Ranked(np.zeros(0, np.int64), np.zeros(0))
 SIGNAL = "signal_"
+
+T = TypeVar("T")
 
 
 def own_copy(table: pd.DataFrame) -> pd.DataFrame:
@@ -23,6 +26,17 @@ def own_copy(table: pd.DataFrame) -> pd.DataFrame:
     if "sources" in copy:
         copy["sources"] = copy["sources"].map(list)
     return copy
+
+
+def each_question(
+    questions: pd.DataFrame, work: Callable[..., T], *inputs: Iterable[Any]
+) -> list[T]:
+    """Calls `work` with each question's items of `inputs`, and charges that question for it."""
+    results = []
+    for question_id, *items in zip(questions["question_id"].tolist(), *inputs, strict=True):
+        with charged_to(question_account(question_id)):
+            results.append(work(*items))
+    return results
 
 
 def to_hits(rankings: Sequence[Ranked], tables: Tables, signals: bool = False) -> pd.DataFrame:

@@ -22,6 +22,7 @@ import pandas as pd
 from pydantic import Field, field_validator, model_validator
 
 from lab.errors import InputError, ModelError
+from lab.models import costs
 from lab.steps.core.fingerprint import fingerprint
 from lab.steps.core.step import Step
 from lab.steps.core.tables import Tables
@@ -57,11 +58,14 @@ class External(Step):
     command: tuple[str | Path, ...] = ()
     """A program and its arguments. No shell reads them."""
     version: str = ""
-    """Change it when the system changes, so that no cached result is used."""
+    """If it is set, results are cached until it changes. Otherwise the system runs each time."""
     limit: int = Field(100, gt=0)
     """The most hits to ask the system for, for each question."""
     timeout: float = Field(300, gt=0)
     """Seconds to wait for each reply of a program."""
+
+    if not TYPE_CHECKING:  # It is a class variable in other steps.
+        cached = property(lambda self: bool(self.version))
 
     @field_validator("command", mode="before")
     @classmethod
@@ -87,25 +91,28 @@ class External(Step):
         from lab.engine.frames import from_frame
 
         memories = [m for m in from_frame(tables["memories"]) if m.valid_until is None]
-        system = self._started()
-        system.reset()
-        for m in memories:
-            said = {"speaker": m.speaker, "role": m.role, "session": m.session}
-            system.add({"id": m.id, "text": m.text, **said, "time": _iso(m.time)})
+        with costs.loading():
+            system = self._started(context.run_id)
+            system.reset()
+        with costs.charged_to(costs.WRITING):
+            for m in memories:
+                said = {"speaker": m.speaker, "role": m.role, "session": m.session}
+                system.add({"id": m.id, "text": m.text, **said, "time": _iso(m.time)})
         known = {memory.id for memory in memories}
         rows = []
         for asked in tables["questions"].itertuples():
-            found = system.search(str(asked.question), _iso(asked.time), self.limit)
+            with costs.charged_to(costs.question_account(asked.question_id)):
+                found = system.search(str(asked.question), _iso(asked.time), self.limit)
             ids = _checked(found, known)[: self.limit]
             rows += [(asked.question_id, key, 1 / rank) for rank, key in enumerate(ids, 1)]
         hits = pd.DataFrame(rows, columns=["question_id", "memory_id", "score"])
         return hits.astype({"score": float})
 
-    def _started(self) -> MemorySystem:
+    def _started(self, run_id: str) -> MemorySystem:
         if not self.command:
             return self.system() if isinstance(self.system, type) else self.system
         slot = (os.getpid(), threading.get_ident(), self.command)
-        state = fingerprint(self)
+        state = fingerprint(self) + run_id
         if slot in _running and (_running[slot][0] != state or not _running[slot][1].alive):
             _running.pop(slot)[1].close()
         if slot not in _running:

@@ -126,6 +126,14 @@ class Rank(Retriever, Learner):
     def fitted_on(self) -> Mapping[str, list[str]]:
         return self._own_weights().fitted_on
 
+    @property
+    def digests(self) -> Sequence[str]:
+        return self._own_weights().data.get("digests", ())
+
+    def having_seen(self, fitted_on: Mapping[str, Sequence[str]], digests: Sequence[str]) -> Self:
+        data = self._own_weights().data | {"digests": sorted({*self.digests, *digests})}
+        return self.model_copy(update={"weights": Weights(data)})
+
     def from_scratch(self) -> Self:
         return self.model_copy(update={"warm_start": False})
 
@@ -141,4 +149,5 @@ class Rank(Retriever, Learner):
         if self.warm_start and not self.without:
             start = self._own_weights().with_signals(extra_signal_names(self.extra_signals))
         weights = fitting.fit(examples, load_encoder(self.encoder).name, seed, start)
-        return self.model_copy(update={"weights": weights})
+        fitted = self.model_copy(update={"weights": weights})
+        return fitted.having_seen({}, self.digests) if start else fitted

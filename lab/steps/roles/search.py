@@ -8,7 +8,7 @@ import pandas as pd
 from lab.ranking.search import DEPTH, Ranked, Ranker, Search
 from lab.steps.core.context import Context
 from lab.steps.core.step import Step
-from lab.steps.core.tables import NOTHING, Tables, from_hits, to_hits
+from lab.steps.core.tables import NOTHING, Tables, each_question, from_hits, to_hits
 
 
 class QuestionRewriter(Step):
@@ -23,7 +23,8 @@ class QuestionRewriter(Step):
 
     def run(self, tables: Tables, context: Context) -> pd.DataFrame:
         questions = tables["questions"]
-        return questions.assign(question=[self.rewrite(q, context) for q in questions["question"]])
+        texts = each_question(questions, lambda q: self.rewrite(q, context), questions["question"])
+        return questions.assign(question=texts)
 
 
 class Retriever(Step):
@@ -46,7 +47,7 @@ class Retriever(Step):
         if "hits" not in tables:
             return searches
         first_stage = zip(searches, from_hits(tables["hits"], tables), strict=True)
-        return [replace(s, candidates=ranked.positions, memo={}) for s, ranked in first_stage]
+        return [replace(s, candidates=ranked.positions) for s, ranked in first_stage]
 
     def rankings(self, tables: Tables, context: Context) -> list[Ranked]:
         """Gives each question's ranking."""
@@ -55,6 +56,8 @@ class Retriever(Step):
         share_turns = len({tuple(cited[:1]) for cited in sources}) < len(sources)
 
         def rank(search: Search) -> Ranked:
+            if not search.eligible.any():
+                return NOTHING
             depth = DEPTH
             while len((ranked := ranker(search, depth)).positions) == depth and share_turns:
                 if len({turn for p in ranked.positions.tolist() for turn in sources[p]}) >= DEPTH:
@@ -62,8 +65,7 @@ class Retriever(Step):
                 depth *= 2
             return ranked
 
-        searches = self.searches(tables, context)
-        return [rank(search) if search.eligible.any() else NOTHING for search in searches]
+        return each_question(tables["questions"], rank, self.searches(tables, context))
 
     def run(self, tables: Tables, context: Context) -> pd.DataFrame:
         return to_hits(self.rankings(tables, context), tables)
@@ -84,5 +86,6 @@ class Reranker(Step):
 
     def run(self, tables: Tables, context: Context) -> pd.DataFrame:
         searches = context.searches(tables["memories"], tables["questions"], self.encoder_used)
-        pairs = zip(searches, from_hits(tables["hits"], tables), strict=True)
-        return to_hits([self.rerank(*pair) for pair in pairs], tables, signals=True)
+        before = from_hits(tables["hits"], tables)
+        after = each_question(tables["questions"], self.rerank, searches, before)
+        return to_hits(after, tables, signals=True)

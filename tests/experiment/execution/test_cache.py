@@ -10,22 +10,28 @@ from lab.steps import BM25, Ingest
 from tests.experiment.talks import counter, frames, rankings, run, score
 
 
-def test_a_shared_prefix_runs_once_and_an_edit_reruns_only_what_follows(tmp_path):
-    (early, early_calls), (late, late_calls) = counter(tmp_path / "a"), counter(tmp_path / "b")
+@pytest.mark.parametrize(
+    ("cached", "again", "edited"), [(False, (6, 12), (9, 18)), (True, (3, 6), (3, 9))]
+)
+def test_a_shared_prefix_runs_once_and_a_users_step_is_cached_only_on_request(
+    cached, again, edited, tmp_path
+):
+    early, early_calls = counter(tmp_path / "a", cached)
+    late, late_calls = counter(tmp_path / "b", cached)
 
     def sweep(*tags):
-        return run({f"v{tag}": Ingest() >> early >> late(tag=tag) >> BM25() for tag in tags})
+        return run({f"v{tag}": Ingest() >> early() >> late(tag=tag) >> BM25() for tag in tags})
 
     first = sweep(1, 2)
     assert (early_calls(), late_calls()) == (3, 6)
     assert rankings(sweep(1, 2)) == rankings(first)
-    assert (early_calls(), late_calls()) == (3, 6)
+    assert (early_calls(), late_calls()) == again
     sweep(1, 3)
-    assert (early_calls(), late_calls()) == (3, 9)
+    assert (early_calls(), late_calls()) == edited
 
 
 def test_only_a_changed_conversation_runs_again_and_new_labels_are_scored(tmp_path):
-    counted, calls = counter(tmp_path / "calls")
+    counted, calls = counter(tmp_path / "calls", cached=True)
     pipelines, (turns, questions) = {"p": Ingest() >> counted >> BM25()}, frames()
     run(pipelines, lab.load(turns=turns, questions=questions))
     turns.loc[0, "text"] = "My cat is called Byte."

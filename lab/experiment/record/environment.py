@@ -11,7 +11,7 @@ from lab.experiment.execution.cache import package_versions
 from lab.files import PACKAGE_FOLDER
 
 
-def provenance(folder: Path | None) -> dict[str, Any]:
+def environment(folder: Path | None) -> dict[str, Any]:
     """The commit is that of the repository which holds `folder`, or else of lab's own clone."""
     clone = PACKAGE_FOLDER.parent
     places = [folder or Path.cwd(), *([clone] if (clone / ".git").exists() else [])]
