@@ -10,7 +10,7 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +21,7 @@ from lab.errors import InputError
 from lab.files import file_checksum, lab_home, replacing
 
 _FORMAT = 1
+_DRAFT = ".lab-draft-"
 _SWAP = ".lab-swap"
 _JOURNAL = "incoming.json"
 
@@ -34,7 +35,7 @@ class OutputFolder:
 
     path: Path
     kind: str
-    unlisted: Callable[[Path], Iterable[str]]
+    unlisted: Callable[[Path], Iterable[str]] = lambda folder: ()
 
     def check(self, names: Iterable[str]) -> None:
         """Makes the folder, and raises unless files with these names may be written in it."""
@@ -51,7 +52,7 @@ class OutputFolder:
     def replacing(self) -> Iterator[Path]:
         """Yields an empty folder. If the block succeeds, its files replace the earlier output."""
         self.check([])
-        with tempfile.TemporaryDirectory(prefix=".lab-draft-", dir=self.path) as name:
+        with tempfile.TemporaryDirectory(prefix=_DRAFT, dir=self.path) as name:
             (draft := Path(name, "new")).mkdir()
             yield draft
             files = {name: file_checksum(draft / name) for name in _files_in(draft)}
@@ -59,7 +60,7 @@ class OutputFolder:
             (draft / self._manifest).write_text(manifest, encoding="utf-8")
             with _lock(self.path):
                 _roll_back(self.path)
-                own = self._own_files()
+                own = self._own_files() | self._unchanged(files)  # A copy loses nothing.
                 self._refuse_others(files, own)
                 _swap(self.path, draft, [*own, self._manifest])
 
@@ -72,12 +73,14 @@ class OutputFolder:
         if not (self.path / self._manifest).exists():
             return {name for name in self.unlisted(self.path) if _is_inside(self.path, name)}
         try:
-            listed = json.loads((self.path / self._manifest).read_bytes())["files"].items()
+            return self._unchanged(json.loads((self.path / self._manifest).read_bytes())["files"])
         except (ValueError, KeyError, TypeError, AttributeError):
             return set()
+
+    def _unchanged(self, checksums: Mapping[str, str]) -> set[str]:
         return {
             name
-            for name, checksum in listed
+            for name, checksum in checksums.items()
             if _is_inside(self.path, name) and file_checksum(self.path / name) == checksum
         }
 
@@ -98,6 +101,11 @@ class OutputFolder:
                 "which was changed since. Nothing was replaced. Move that away, or choose another "
                 "folder."
             )
+
+
+def is_unfinished(path: Path) -> bool:
+    """Whether a file is part of a save that is under way, or that was killed."""
+    return any(part.startswith((_DRAFT, _SWAP)) for part in path.parts)
 
 
 def recover(folder: Path) -> None:

@@ -2,8 +2,10 @@
 
 import sys
 import sysconfig
+from contextlib import suppress
 from functools import reduce
 from importlib import import_module, invalidate_caches
+from importlib.util import cache_from_source
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -12,7 +14,8 @@ from lab.errors import InputError, unknown
 
 _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 _NOT_USERS = {"lab", *sys.stdlib_module_names} - {"__main__"}
-_SOURCES: dict[str, bytes] = {}
+_FILES: dict[Path, dict[Path, tuple[int, int]]] = {}
+"""For each folder, its modules' times of change and sizes when one was last asked for."""
 
 
 def is_users(module_name: str | None) -> bool:
@@ -32,7 +35,7 @@ def import_named(kind: str, name: str, folder: Path | None) -> Any:
     module_name = module_name.removesuffix(".py")
     try:
         module = _import(module_name, folder)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(
             f"The {kind} {name!r} cannot be imported ({type(error).__name__}: {error}). Write it "
             "as `module:name`, with the module beside the experiment file or installed."
@@ -45,17 +48,37 @@ def import_named(kind: str, name: str, folder: Path | None) -> Any:
 
 
 def _import(name: str, folder: Path | None) -> ModuleType:
-    """Imports a module. One that lies in `folder` is read again once it has been edited."""
-    if folder and str(folder) not in sys.path:
-        sys.path.append(str(folder))
+    """Imports a module, which may lie in `folder`."""
+    if folder:
+        if str(folder) not in sys.path:
+            sys.path.append(str(folder))
+        _forget_if_edited(folder)
     invalidate_caches()
     module = import_module(name)
     beside = folder / f"{name}.py" if folder else None
-    if beside and beside.is_file():
-        if not (module.__file__ and beside.samefile(module.__file__)):
-            raise ImportError(f"another module is called {name} already; rename {beside}")
-        source = beside.read_bytes()
-        if _SOURCES.setdefault(name, source) != source:
-            exec(compile(source, beside, "exec"), vars(module))
-            _SOURCES[name] = source
+    if beside and beside.is_file() and not _is_from(module, beside):
+        raise ImportError(f"another module is called {name} already; rename {beside}")
     return module
+
+
+def _forget_if_edited(folder: Path) -> None:
+    """Once a module in the folder has been edited, all of them are imported anew.
+
+    All must go, since one may hold names that it imported from another.
+    """
+    stats = {file: file.stat() for file in folder.glob("*.py") if file.is_file()}
+    now = {file: (stat.st_mtime_ns, stat.st_size) for file, stat in stats.items()}
+    before, _FILES[folder] = _FILES.get(folder, now), now
+    edited = [file for file in now if now[file] != before.get(file, now[file])]
+    for file in edited:  # Python tells old bytecode only by the file's size and whole second.
+        with suppress(OSError):
+            Path(cache_from_source(str(file))).unlink()
+    loaded = [file for file in now if _is_from(sys.modules.get(file.stem), file)]
+    if not set(edited).isdisjoint(loaded):
+        for file in loaded:
+            del sys.modules[file.stem]
+
+
+def _is_from(module: ModuleType | None, file: Path) -> bool:
+    source = getattr(module, "__file__", None)
+    return source is not None and Path(source).resolve() == file.resolve()

@@ -36,6 +36,7 @@ def check_folder(out: Path, source: Path) -> None:
 
 def save(questions: pd.DataFrame, data: Dataset, out: Path, source: Path) -> Path:
     """Writes `out` as a dataset. Evidence is JSON, so no spreadsheet reads it as a number."""
+    check_folder(out, source)  # Again, since the drafting took a while.
     if not _is_same(out, source):
         with replacing(out / "turns.jsonl") as partial, partial.open("w", encoding="utf-8") as file:
             for conversation in data.conversations():

@@ -5,7 +5,6 @@ import json
 import sqlite3
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +17,7 @@ from lab.provenance import note_use
 
 FILENAME = "embeddings-v2.sqlite"
 _BATCH = 4096
-_TIMED_ALONE = 8
+_TIMED_ALONE = 16
 
 
 class _Embedding(NamedTuple):
@@ -98,7 +97,7 @@ class CachedEncoder:
         """Gives the vectors, and the seconds that each text costs.
 
         Passages share their batch's time by length. A store embeds each query alone, which is
-        slower than a batch. So the first few are timed alone, and their times stand for the rest.
+        slower than a batch. So the first few are timed alone, and their median stands for the rest.
         """
 
         def encode(batch: list[str]) -> tuple[np.ndarray, float]:
@@ -111,7 +110,7 @@ class CachedEncoder:
             return vectors, (seconds * sizes / sizes.sum()).tolist()
         parts, times = zip(*(encode([text]) for text in texts[:_TIMED_ALONE]), strict=True)
         rest = [encode(texts[_TIMED_ALONE:])[0]] if len(texts) > _TIMED_ALONE else []
-        each = [seconds for seconds, _ in zip(cycle(times), texts, strict=False)]
+        each = [*times, *[float(np.median(times))] * (len(texts) - len(times))]
         return np.concatenate([*parts, *rest]), each
 
     def _connect(self) -> sqlite3.Connection:

@@ -39,11 +39,12 @@ class _LLMAnswerer(Answerer):
     ) -> list[Reply]:
         llm, system = context.llm(self.llm), {"role": "system", "content": self.prompt}
 
-        def ask(asked: tuple[dict[Any, Any], Sequence[Memory]]) -> Reply:
-            with charged_to(question_account(asked[0].get("question_id"))):
-                return llm.chat([system, {"role": "user", "content": _message(*asked)}])
+        def ask(asked: tuple[object, str]) -> Reply:
+            with charged_to(question_account(asked[0])):
+                return llm.chat([system, {"role": "user", "content": asked[1]}])
 
-        return llm.map(ask, zip(questions.to_dict("records"), shown, strict=True))
+        rows = zip(questions.to_dict("records"), shown, strict=True)
+        return llm.map(ask, [(row.get("question_id"), _message(row, seen)) for row, seen in rows])
 
     def estimate_tokens(self, tables: Tables) -> int:
         asked = sum(map(count_tokens, tables["questions"]["question"]))

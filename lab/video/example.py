@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from lab.files import replacing
+from lab.outputs import OutputFolder
 
 SECONDS, FPS, SIZE = 180, 10, (320, 180)
 PASSING = 3
@@ -20,7 +21,12 @@ def write_example(folder: str | Path) -> Path:
     In `street.mp4`, four cars cross an empty street. The subtitles mention each car, and a question
     asks when each one passed.
     """
-    folder = Path(folder)
+    with OutputFolder(Path(folder), "example").replacing() as draft:
+        _write_files(draft)
+    return Path(folder)
+
+
+def _write_files(folder: Path) -> None:
     write_video(folder / "street.mp4", _pictures(), FPS)
     cues, questions = [], ["question,start,end"]
     for number, (colour, start) in enumerate(_CARS.items(), 1):
@@ -30,7 +36,6 @@ def write_example(folder: str | Path) -> Path:
     files = {"street.srt": cues, "questions.csv": questions, "videos.csv": ["path", "street.mp4"]}
     for name, lines in files.items():
         (folder / name).write_text("\n".join(lines) + "\n", encoding="utf-8")
-    return folder
 
 
 def _pictures() -> Iterator[Image.Image]:

@@ -73,3 +73,14 @@ def test_fit_writes_weights(lab):
     assert fitted_on["talks"] == ["c0", "c1", "c2"]
     # Fitting starts from the shipped weights, so the new ones have seen their data too.
     assert set(fitted_on) == {"talks", "locomo", "beam"}
+
+
+def test_out_replaces_neither_a_users_file_nor_the_run_that_is_reproduced(lab, tmp_path):
+    (mine := tmp_path / "talks/summary.csv").write_text("mine")
+    assert lab("eval talks -p bm25 --out first")[0] == 0
+    record = (tmp_path / "first/run.json").read_text()
+    for line in ("eval talks -p bm25 --out talks", "reproduce first --out talks"):
+        status, shown = lab(line)
+        assert (status, "summary.csv, which lab did not write" in shown) == (2, True)
+    assert lab("reproduce first --out first")[0] == 2
+    assert (mine.read_text(), (tmp_path / "first/run.json").read_text()) == ("mine", record)

@@ -41,6 +41,21 @@ def test_a_second_run_replaces_the_frames_and_nothing_else(frames, tmp_path):
     }
 
 
+@pytest.mark.parametrize("name", ["frames.csv", "frame_n000001.jpg"])
+def test_a_users_own_file_is_not_replaced(frames, tmp_path, name):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / name).write_text("mine")
+    with pytest.raises(InputError, match=f"{name}, which lab did not write"):
+        frames("--count", "2")
+    assert {p.name: p.read_text() for p in (tmp_path / "out").iterdir()} == {name: "mine"}
+
+
+def test_frames_without_a_manifest_are_replaced_as_the_first_release_wrote_them(frames, tmp_path):
+    frames("--count", "3")
+    (tmp_path / "out/.lab-frames.json").unlink()
+    assert len(frames("--count", "2")) == len(list((tmp_path / "out").glob("*.jpg"))) == 2
+
+
 @pytest.mark.parametrize(
     "options", ["--fps 0", "--fps nan", "--size 2", "--reader cv", "--fps 1 --count 2"]
 )

@@ -4,6 +4,7 @@ import pandas as pd
 
 import lab
 from lab.experiment import make_spec, run_experiment
+from tests.scripted_server import hashed_words
 
 FACTS = {
     "t1": "My cat is called Pixel.",
@@ -64,8 +65,18 @@ def run(pipelines, data=None, metrics=("recall@1",), out=None, how=None, **setti
     return run_experiment(spec, out, **{"progress": False, **(how or {})})
 
 
+def bag_of_words(texts):
+    """An encoder that needs no model."""
+    return [hashed_words(text) for text in texts]
+
+
 def score(result, pipeline, metric="recall@1"):
     return result.summary.set_index("pipeline").loc[pipeline, metric]
+
+
+def contents(folder):
+    files = (file for file in folder.rglob("*") if file.is_file())
+    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
 
 
 def rankings(result):

@@ -1,4 +1,5 @@
 import json
+import sys
 from dataclasses import replace
 
 import pandas as pd
@@ -7,6 +8,8 @@ import pytest
 import lab
 from lab.errors import InputError
 from lab.experiment import Run
+from lab.experiment.execution.progress import Progress
+from lab.experiment.metrics import metric, registry
 from lab.steps import BM25, Ingest, Step
 from tests.experiment.talks import counter, frames, rankings, run, score, talks
 
@@ -180,11 +183,60 @@ def test_odd_names_stay_inside_the_folder_and_the_format(tmp_path):
     assert files[0].read_text().split("\n")[0].split()[:3] == ["c0/q1", "Q0", "turn%20one"]
 
 
-def test_a_new_run_replaces_the_old_one_and_no_other_file(tmp_path):
-    others = [tmp_path / "turns.parquet", tmp_path / "runs/mine.trec"]
-    run({"old": "bm25"}, out=tmp_path)
-    for file in others:
-        file.write_text("mine")
-    run({"new": "bm25"}, out=tmp_path)
-    assert sorted(file.stem for file in tmp_path.rglob("*.trec")) == ["mine", "new"]
-    assert [file.read_text() for file in others] == ["mine"] * 2
+@pytest.mark.parametrize("where", ["step", "metric"])
+def test_a_call_of_sys_exit_fails_its_pipeline_and_the_run_is_still_saved(
+    where, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(registry, "_FAMILIES", dict(registry.families()))
+
+    def quit_in(place, hits):
+        return sys.exit(3) if place == where and "marked" in hits else hits
+
+    metric("ones")(
+        lambda outcome: quit_in("metric", outcome.tables["hits"]) is not None and [1] * 4
+    )
+    quitting = lab.pipeline("bm25") >> lab.step(lambda hits: quit_in("step", hits.assign(marked=1)))
+    run({"quits": quitting, "bm25": "bm25"}, metrics="ones", out=tmp_path)
+    summary = Run.open(tmp_path).summary
+    assert summary["status"].tolist() == ["failed", "ok"]
+    assert "called sys.exit(3) (test_runner.py, line" in summary["error"][0]
+
+
+def test_a_module_that_exits_as_it_is_imported_is_refused(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "a_script.py").write_text("raise SystemExit(0)")
+    with pytest.raises(InputError, match=r"cannot be imported \(SystemExit"):
+        run({"p": ["Ingest", "a_script:trim", "BM25"]})
+
+
+def test_a_baseline_that_fails_is_named_and_nothing_is_tested():
+    result = run({"broken": Ingest() >> BM25() >> lab.step(lambda hits: 1 / 0), "bm25": "bm25"})
+    assert result.record["notes"] == [
+        "The baseline broken failed on talks, so no pipeline is tested against it there."
+    ]
+    assert result.scores["p"].isna().all()
+
+
+def test_progress_moves_with_each_step_of_one_conversation(monkeypatch):
+    shares = []
+    monkeypatch.setattr(Progress, "within", lambda self, share: shares.append(share))
+    run({"a": "bm25", "b": Ingest() >> BM25(b=0)}, talks(1))
+    assert shares[:4] == [0.25, 0.5, 0.75, 1]
+
+
+def test_the_record_holds_who_said_each_hit_and_the_turns_around_it():
+    turns, questions = frames(1)
+    said = turns.assign(role="user", time="2024-03-10T22:30:00-07:00")
+    result = run(["bm25"], lab.load(turns=said, questions=questions[:1]))
+    hit = result.hits.iloc[0]
+    assert (hit["speaker"], hit["role"], str(hit["time"])) == (
+        "Ann",
+        "user",
+        "2024-03-11 05:30:00+00:00",
+    )
+    assert hit["utc_offset"] == result.turns["utc_offset"][0] < 0
+    assert result.turns[["turn_id", "position", "of"]].to_numpy().tolist() == [
+        ["t1", 0, 4],
+        ["t2", 1, 4],
+        ["t3", 2, 4],
+    ]

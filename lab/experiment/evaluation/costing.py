@@ -9,6 +9,7 @@ import numpy as np
 from lab.experiment.execution.trace import Trace
 from lab.models.costs import WRITING, Bill, Price, question_account
 
+_MOSTLY = 0.75
 _COUNTS = (
     *("stored_tokens", "memories", "calls", "cached_calls", "prompt_tokens", "completion_tokens"),
     *("write_calls", "write_tokens", "embedded"),
@@ -52,5 +53,5 @@ def dataset_costs(
     return {
         **{name: round(total[name] / seeds) for name in _COUNTS},
         **{name: None if np.isnan(time) else round(float(time), 3) for name, time in times.items()},
-        "query_averaged": bool(total["averaged_seconds"] > question_seconds.sum() / 2),
+        "query_averaged": bool(total["averaged_seconds"] > _MOSTLY * question_seconds.sum()),
     }

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import _lru_cache_wrapper, cache
 from pathlib import Path
 from typing import Any
 
@@ -206,6 +208,7 @@ class Tracer:
     def _run(self, step: Step, tables: Tables) -> Stage:
         usage = self.context.usage
         cached_before = usage.cached_calls
+        _forget_readings()
         with blaming(step.title), listening(*self._conversation) as seen:
             for learner in (part for part in step_and_parts(step) if isinstance(part, Learner)):
                 note_use(learner.fitted_on, learner.digests)
@@ -213,6 +216,27 @@ class Tracer:
                 table = run_checked(step, tables, self.context)
         models, cached_calls = dict(self.context.models), usage.cached_calls - cached_before
         return Stage(step.title, step.gives, table, bill, models, seen, cached_calls)
+
+
+def _forget_readings() -> None:
+    """Empties the rule judge's caches of texts, or a step would gain from the one before it."""
+    for reading in _cached_readings():
+        reading.cache_clear()
+
+
+@cache
+def _cached_readings() -> list[Any]:
+    modules = [
+        module for name, module in list(sys.modules.items()) if name.startswith("lab.facts.")
+    ]
+    found = {
+        item
+        for module in modules
+        for item in vars(module).values()
+        if isinstance(item, _lru_cache_wrapper)
+    }
+    of_facts = (item for item in found if item.__module__.startswith("lab.facts."))
+    return [item for item in of_facts if item.cache_parameters()["maxsize"]]
 
 
 def start_key(conversation_key: str, seed: int) -> str:

@@ -14,6 +14,7 @@ import pandas as pd
 from lab.errors import InputError, unknown
 from lab.experiment.record.matching import matched_questions, turn_texts
 from lab.experiment.record.run import QUESTION_KEY, Run
+from lab.outputs import is_unfinished
 
 _TIE = 1e-9
 
@@ -28,6 +29,8 @@ def runs(folder: str | os.PathLike[str] = "runs") -> pd.DataFrame:
         raise InputError(f"There is no folder {root}. Give the one that holds your runs.")
     tables = []
     for path in sorted(root.rglob("run.json")):
+        if is_unfinished(path.relative_to(root)):
+            continue
         try:
             tables.append(_rows(Run.open(path)))
         except InputError as error:

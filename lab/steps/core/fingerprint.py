@@ -8,6 +8,7 @@ import hashlib
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import fields, is_dataclass
 from datetime import date, datetime, timedelta
 from functools import cache
 from pathlib import Path
@@ -21,6 +22,7 @@ from pydantic import BaseModel
 from lab.files import PACKAGE_FOLDER, file_checksum, folder_state
 from lab.models.llm import LLMConfig
 from lab.models.sources import model_source
+from lab.ranking.weights import Weights
 from lab.steps.core.step import Step
 
 _NOT_MEASURED = {"cli", "report", "mem0", "telemem", "extremis", "__pycache__"}
@@ -92,21 +94,21 @@ def _describe(value: Any, foreign: Foreign) -> Any:
         return value.address(), value.request_settings()
     if isinstance(value, Step):
         return _step(value, foreign)
-    if _is_labs(kind) and hasattr(value, "__dict__"):
-        state = dict(value) if isinstance(value, BaseModel) else vars(value)
-        unlazy = {name: item for name, item in state.items() if not _is_lazy(kind, name)}
-        return kind.__qualname__, _describe(unlazy, foreign)
+    if kind is Weights:
+        return "weights", _describe(value.data, foreign)
+    if _is_labs(kind) and (isinstance(value, BaseModel) or is_dataclass(value)):
+        return kind.__qualname__, _describe(_fields(value), foreign)
     return foreign(value)
 
 
 def _step(step: Step, foreign: Foreign) -> Any:
     if foreign is _refuse and step.cached is not None:
         foreign = _own_code if step.cached else _refuse(step)
-    kind, fields = type(step), dict(step)
-    models = [fields.get(name) for name in ("encoder", "model")]
+    kind, values = type(step), dict(step)
+    models = [values.get(name) for name in ("encoder", "model")]
     return (
         (kind.__module__, kind.__qualname__) if _is_labs(kind) else foreign(kind),
-        _describe((fields, step.__pydantic_private__), foreign),
+        _describe((values, step.__pydantic_private__), foreign),
         [model_source(name) for name in models if isinstance(name, str | Path)],
     )
 
@@ -122,9 +124,10 @@ def _is_labs(kind: type) -> bool:
     return kind.__module__.startswith("lab.")
 
 
-def _is_lazy(kind: type, name: str) -> bool:
-    """Whether the attribute is one that `functools.cached_property` fills in on first use."""
-    return hasattr(getattr(kind, name, None), "attrname")
+def _fields(value: Any) -> dict[str, Any]:
+    if isinstance(value, BaseModel):
+        return dict(value)
+    return {field.name: getattr(value, field.name) for field in fields(value)}
 
 
 def _refuse(value: object) -> Any:

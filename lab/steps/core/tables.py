@@ -61,6 +61,9 @@ def to_hits(rankings: Sequence[Ranked], tables: Tables, signals: bool = False) -
 def _successor_ids(rankings: Sequence[Ranked], ids: list[str]) -> pd.Series:
     column: list[str] = []
     for ranked in rankings:
+        if not ranked.outdated_by:
+            column += [""] * len(ranked.positions)
+            continue
         named = {stale: ids[current] for stale, current in ranked.outdated_by.items()}
         column += [named.get(position, "") for position in ranked.positions.tolist()]
     return pd.Series(column, dtype=None if column else str)

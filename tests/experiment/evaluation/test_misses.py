@@ -3,6 +3,7 @@ from dataclasses import replace
 import lab
 from lab.steps import BM25, Ingest
 from tests.experiment.talks import run, talks
+from tests.video.making import stripes
 
 
 @lab.step
@@ -71,3 +72,29 @@ def test_turns_that_a_step_drops_still_count_as_missed():
     result = run({"p": first_session >> Ingest() >> BM25()}, talks(1), ["session_recall@5"])
     assert result.summary["session_recall@5"][0] == 0.5
     assert result.misses()["stage"].tolist() == ["never stored"] * 2
+    assert set(result.misses()["step"]) == {"<lambda>"}
+
+
+def test_a_turn_in_a_window_has_its_rank_among_turns_and_the_hit_that_holds_it():
+    result = run({"p": Ingest() >> lab.Window(size=2) >> BM25()}, talks(1))
+    violins = result.evidence.set_index("turn_id").loc["t2"]
+    assert (violins["rank"], violins["hit"]) == (2, 1)
+    assert "t2" in result.misses(k=1)["turn_id"].tolist()
+    assert result.per_question.set_index("question_id")["recall@1"]["q2"] == 0
+
+
+def test_a_cue_that_was_merged_with_its_neighbour_was_stored_but_too_widely(tmp_path):
+    stripes(tmp_path / "flag.mp4", 5, "red", "blue")
+    cues = (
+        "1\n00:00:00,500 --> 00:00:01,500\nA whistle\n\n2\n00:00:02,000 --> 00:00:09,000\nA drum\n"
+    )
+    (tmp_path / "flag.srt").write_text(cues)
+    (tmp_path / "videos.csv").write_text("path\nflag.mp4\n")
+    (tmp_path / "questions.csv").write_text("question,start,end\nwhistle,0.5,1.5\n")
+    subtitles = lab.Subtitles(clip_seconds=10)
+    retiring = subtitles >> lab.step(lambda memories: memories.assign(retired=True))
+    pipelines = {"p": Ingest() >> subtitles >> BM25(), "retiring": retiring >> BM25()}
+    result = run(pipelines, tmp_path, "moment_recall@1")
+    merged, retired = result.misses(k=1).to_dict("records")
+    assert (merged["stage"], merged["step"], merged["hit"]) == ("span too wide", "Subtitles", 1)
+    assert (retired["stage"], retired["step"]) == ("retired", "<lambda>")

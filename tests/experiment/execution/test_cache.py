@@ -1,13 +1,11 @@
-import importlib
-import sys
-
 import pandas as pd
 import pytest
 
 import lab
 from lab.experiment.execution.cache import TableCache, cache_folder, cache_sizes, clear_cache
+from lab.experiment.execution.tasks import Task
 from lab.steps import BM25, Ingest
-from tests.experiment.talks import counter, frames, rankings, run, score
+from tests.experiment.talks import counter, frames, rankings, run, score, talks
 
 
 @pytest.mark.parametrize(
@@ -40,17 +38,24 @@ def test_only_a_changed_conversation_runs_again_and_new_labels_are_scored(tmp_pa
     assert calls() == 4
 
 
-def test_editing_a_steps_helper_gives_no_stale_result(tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    source = "def kept():\n    return {}\n\ndef trim(memories):\n    return memories[: kept()]\n"
-    scores = []
-    for count in (4, 1):
-        (tmp_path / "edited_steps.py").write_text(source.format(count))
-        importlib.invalidate_caches()
-        scores.append(score(run({"p": ["Ingest", "edited_steps:trim", "BM25"]}), "p"))
-        del sys.modules["edited_steps"]
-    assert scores == [0.75, 0.25]
+def test_a_repeated_sweep_of_built_in_steps_runs_no_step_and_no_metric(monkeypatch):
+    grid = ["Ingest", {"Fuse": {"of": ["Dense", "BM25"], "weights": [1, {"grid": [1, 2]}]}}]
+    pipelines = {"grid": grid, "default": "default"}
+    cold = run(pipelines)
+    monkeypatch.setattr(Task, "__call__", None)
+    again = run(pipelines)
+    assert rankings(again) == rankings(cold)
+    assert again.record["results"] == cold.record["results"]
+
+
+def test_what_follows_a_users_step_is_reused_while_its_table_is_the_same(monkeypatch):
+    keep, ranked = [4], []
+    real = BM25.ranker
+    monkeypatch.setattr(BM25, "ranker", lambda *given: ranked.append(keep[0]) or real(*given))
+    pipelines = {"p": Ingest() >> lab.step(lambda memories: memories[: keep[0]]) >> BM25()}
+    for keep[0] in (4, 9, 1, 4):
+        run(pipelines, talks(1))
+    assert ranked == [4, 1]
 
 
 def test_a_changed_parameter_gives_no_stale_result():

@@ -4,9 +4,9 @@ import pytest
 
 import lab
 from lab.errors import InputError
-from lab.experiment import compare_runs, reproduce
+from lab.experiment import Run, compare_runs, reproduce
 from lab.steps import BM25, Ingest, Window
-from tests.experiment.talks import run, talks, write_talks
+from tests.experiment.talks import FACTS, QUESTIONS, run, talks, write_talks
 
 first_two = lab.step(lambda memories: memories[:2])
 
@@ -29,6 +29,42 @@ def test_two_runs_differ_by_wins_losses_and_moved_evidence(tmp_path):
     assert (change.wins["question_id"].tolist(), len(change.losses)) == (["q3"], 0)
     assert change.moved.set_index("turn_id").loc["t4", "rank_b"] == 1
     assert "0 wins, 1 losses, 3 ties" in repr(compare_runs(better, tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "ties", "left_out"),
+    [
+        ("questions", "What is the cat called?,t1\n", "", 3, "1 of the first run's and 0 of"),
+        ("questions", "evidence\n", "evidence\nAny violins?,t2\n", 4, "0 of the first run's and 1"),
+        ("questions", "abroad?,t3", "abroad?,t4", 3, "1 of the first run's and 1 of"),
+        ("turns", "text\n", "text\nt0,Hello there\n", 4, "0 of the first run's and 0 of"),
+    ],
+)
+def test_questions_are_paired_by_content_and_a_change_of_data_is_told(
+    file, old, new, ties, left_out, tmp_path
+):
+    rows = {
+        "turns": ["turn_id,text", *map(",".join, FACTS.items())],
+        "questions": ["question,evidence", *(f"{q[1]},{q[2][0]}" for q in QUESTIONS)],
+    }
+    for name, lines in rows.items():
+        (tmp_path / f"{name}.csv").write_text("\n".join(lines) + "\n")
+    before = run(["bm25"], tmp_path)
+    assert not compare_runs(before, before).notes
+    edited = tmp_path / f"{file}.csv"
+    edited.write_text(edited.read_text().replace(old, new))
+    change = compare_runs(before, run(["bm25"], tmp_path))
+    assert f"0 wins, 0 losses, {ties} ties" in repr(change)
+    assert "changed between the runs" in repr(change)
+    assert left_out in repr(change)
+    assert change.moved.empty
+
+
+def test_a_run_that_was_replaced_after_it_was_opened_shows_none_of_the_new_one(tmp_path):
+    run({"p": Ingest() >> first_two >> BM25()}, out=tmp_path)
+    opened = Run.open(tmp_path)
+    with pytest.raises(InputError, match="Another run has replaced"):
+        compare_runs(opened, run({"p": "bm25"}, out=tmp_path))
 
 
 def test_an_unclear_pair_is_refused():
