@@ -2,19 +2,32 @@
 
 Code that applies fitted numbers calls `note_use` with what they were fitted on. An experiment
 listens while each step runs, and marks a score if the weights have seen that conversation.
+A process that the step started leaves its notes in a folder, which it learns from its environment.
 """
 
+import atexit
 import hashlib
+import json
+import os
+import shutil
+import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
 from threading import get_ident
 from typing import Any
+
+from lab.files import replacing
 
 FittedOn = Mapping[str, Collection[str]]
 """The ids of the conversations that something has learned from, by dataset."""
 
+_MAILBOX = "LAB_WEIGHTS_MAILBOX"
 _listeners: dict[int, dict[int, tuple[FittedOn, Collection[str]]]] = {}
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_listeners.clear)
 
 
 def conversation_digest(texts: Iterable[str]) -> str:
@@ -33,6 +46,27 @@ def note_use(fitted_on: FittedOn, digests: Collection[str] = ()) -> None:
         # A thread that a step started has no listener of its own, so it tells all of them.
         for heard in list(_listeners.values()) if own is None else [own]:
             heard[id(fitted_on)] = fitted_on, digests
+    elif mailbox := os.environ.get(_MAILBOX):
+        note = json.dumps([{name: [*ids] for name, ids in fitted_on.items()}, [*digests]])
+        file = Path(mailbox, f"{hashlib.sha256(note.encode()).hexdigest()}.json")
+        if file.parent.is_dir() and not file.exists():
+            with suppress(OSError), replacing(file) as draft:
+                draft.write_text(note, encoding="utf-8")
+
+
+@cache
+def _mailbox(process: int) -> Path:
+    """Gives the folder in which the processes that this one starts leave their notes."""
+    folder = Path(tempfile.mkdtemp(prefix=f"lab-{process}-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
+def _collect(mailbox: Path) -> None:
+    for file in mailbox.glob("*.json"):
+        with suppress(FileNotFoundError):
+            note_use(*json.loads(file.read_bytes()))
+            file.unlink()
 
 
 @dataclass
@@ -65,14 +99,18 @@ def listening(conversation_id: str, digest: str) -> Iterator[TrainingData]:
     thread, found = get_ident(), TrainingData()
     outer = _listeners.get(thread)
     heard = _listeners[thread] = {}
+    os.environ[_MAILBOX] = str(mailbox := _mailbox(os.getpid()))
     try:
         yield found
     finally:
+        _collect(mailbox)
         if outer is None:
             del _listeners[thread]
         else:
             outer.update(heard)
             _listeners[thread] = outer
+        if not _listeners:
+            os.environ.pop(_MAILBOX, None)
     for fitted_on, digests in list(heard.values()):
         found.datasets.update(name for name, ids in fitted_on.items() if conversation_id in ids)
         found.same_text |= bool(digest) and digest in digests

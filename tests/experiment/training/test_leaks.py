@@ -1,5 +1,6 @@
 """Weights that are scored on their own training data are noticed, however they are reached."""
 
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -13,12 +14,21 @@ from lab.records import Memory
 from lab.steps import BM25, Ingest, Rank
 from tests.experiment.talks import frames, run, score, talks
 
+PROGRAM = """
+import sys
+from lab.ranking.weights import shipped
+
+for request in sys.stdin:
+    shipped().logits(shipped().usual[None])
+    print('{"ids": []}', flush=True)
+"""
+
 
 @pytest.fixture
 def known():
     """Three conversations, one of which has the name of one that the shipped weights have seen."""
     dataset, ids = next(iter(shipped().fitted_on.items()))
-    turns, questions = (frame.replace({"c0": ids[0]}) for frame in frames())
+    turns, questions = (frame.replace({"c2": ids[0]}) for frame in frames())
     return lab.load(turns=turns, questions=questions, name=dataset)
 
 
@@ -48,6 +58,14 @@ def test_the_shipped_weights_are_noticed_inside_a_users_step_also_under_folds(kn
     assert result.summary["fitted_on"].tolist() == [1, 1, 1, 0]
     assert score(result, "wrapped", "note") == "fitted on 1 of these 3 conversations"
     assert "flatters them" in result.record["notes"][0]
+
+
+@pytest.mark.slow
+def test_they_are_noticed_in_another_process_for_each_conversation(known, tmp_path):
+    (script := tmp_path / "system.py").write_text(PROGRAM)
+    system = lab.External(command=[sys.executable, script])
+    result = run({"program": Ingest() >> system, "bm25": "bm25"}, known)
+    assert result.summary[["status", "fitted_on"]].to_numpy().tolist() == [["ok", 1], ["ok", 0]]
 
 
 def test_the_mark_survives_each_cache(known):
