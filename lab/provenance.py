@@ -5,12 +5,11 @@ listens while each step runs, and marks a score if the weights have seen that co
 A process that the step started leaves its notes in a folder, which it learns from its environment.
 """
 
-import atexit
 import hashlib
 import json
 import os
-import shutil
 import tempfile
+import uuid
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -49,17 +48,15 @@ def note_use(fitted_on: FittedOn, digests: Collection[str] = ()) -> None:
     elif mailbox := os.environ.get(_MAILBOX):
         note = json.dumps([{name: [*ids] for name, ids in fitted_on.items()}, [*digests]])
         file = Path(mailbox, f"{hashlib.sha256(note.encode()).hexdigest()}.json")
-        if file.parent.is_dir() and not file.exists():
+        if not file.exists():
             with suppress(OSError), replacing(file) as draft:
                 draft.write_text(note, encoding="utf-8")
 
 
 @cache
 def _mailbox(process: int) -> Path:
-    """Gives the folder in which the processes that this one starts leave their notes."""
-    folder = Path(tempfile.mkdtemp(prefix=f"lab-{process}-"))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return folder
+    """Names the folder for the notes of this process's children. The first to write makes it."""
+    return Path(tempfile.gettempdir(), f"lab-{process}-{uuid.uuid4().hex}")
 
 
 def _collect(mailbox: Path) -> None:
@@ -67,6 +64,8 @@ def _collect(mailbox: Path) -> None:
         with suppress(FileNotFoundError):
             note_use(*json.loads(file.read_bytes()))
             file.unlink()
+    with suppress(OSError):
+        mailbox.rmdir()
 
 
 @dataclass
