@@ -4,7 +4,6 @@
 one of them locked for good. Only locks that are written in C are used here, in `with` blocks.
 """
 
-import os
 import sys
 import threading
 import time
@@ -14,6 +13,9 @@ from contextlib import suppress
 from functools import cache, partial
 from queue import SimpleQueue
 from typing import Any, Generic, NoReturn, TypeVar
+
+from lab.locks import at_fork
+from lab.models.costs import loading
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -83,7 +85,7 @@ class _Process:
         """
         if self.modules != len(sys.modules):
             self.modules = len(sys.modules)
-            _at_fork(before=partial(self._wait, self.modules))
+            at_fork(before=partial(self._wait, self.modules))
 
     def _wait(self, modules: int) -> None:
         is_latest = self is _process and modules == self.modules
@@ -99,13 +101,7 @@ def _enter_child() -> None:
     _process = _Process()
 
 
-def _at_fork(**handlers: Callable[[], Any]) -> None:
-    """Registers `handlers` as `os.register_at_fork` does, on the platforms that can fork."""
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(**handlers)
-
-
-_at_fork(after_in_child=_enter_child)
+at_fork(after_in_child=_enter_child)
 
 
 @cache
@@ -124,7 +120,7 @@ def prepare_torch_for_forks() -> None:
             kind.set_lock(lock)
             kinds += kind.__subclasses__()
 
-    _at_fork(after_in_child=reset)
+    at_fork(after_in_child=reset)
 
 
 class PerProcess(Generic[T]):
@@ -144,7 +140,8 @@ class PerProcess(Generic[T]):
         if (value := self._made.get(_process)) is not None:
             return value
         # Only the main thread is interrupted, and a library that was half imported may stay broken.
-        return map_in_threads(self._load, [_process], 1)[0]
+        with loading():
+            return map_in_threads(self._load, [_process], 1)[0]
 
     def drop(self) -> T | None:
         """Gives up this process's value, if it has one. The next `get` makes another."""

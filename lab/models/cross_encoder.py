@@ -2,12 +2,14 @@
 
 import threading
 from collections.abc import Sequence
-from functools import cache
+from functools import partial
 
 import numpy as np
 
 from lab.errors import ModelError
+from lab.models.concurrency import PerProcess
 from lab.models.sentence_encoder import cached_revision, load_pretrained
+from lab.models.sources import loaded_once
 
 DEFAULT = "cross-encoder/ms-marco-MiniLM-L6-v2"
 _BATCH = 8  # Texts are sorted by length, so small batches waste little on padding.
@@ -39,6 +41,11 @@ class CrossEncoder:
         return scores
 
 
-@cache
 def load_cross_encoder(name: str = DEFAULT) -> CrossEncoder:
-    return CrossEncoder(name)
+    """Gives the model of that name, which each process loads once."""
+    return _models(name).get()
+
+
+@loaded_once
+def _models(name: str) -> PerProcess[CrossEncoder]:
+    return PerProcess(partial(CrossEncoder, name))

@@ -15,6 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator, m
 
 from lab.errors import ModelError
 from lab.files import replacing
+from lab.models import costs
 from lab.models.concurrency import map_in_threads
 from lab.models.remote import endpoint
 from lab.models.remote.negotiation import negotiated
@@ -25,6 +26,7 @@ from lab.text.words import count_tokens
 DEFAULT_MODEL = "gpt-6-luna"
 """The only default name of an LLM. It is asked when a config turns one on but names none."""
 _CACHE_FORMAT = 1
+_UNTIMED = costs.Price(float("nan"))  # The first release cached replies without their time.
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -111,6 +113,7 @@ class LLM:
         self._endpoint = endpoint.Endpoint(
             setting, c.base_url, c.api_key, c.headers or {}, c.timeout, c.retries, c.concurrency
         )
+        self._timer = costs.RequestTimer()
 
     def chat(
         self,
@@ -158,7 +161,7 @@ class LLM:
         todo = list(items)
         if len(todo) < 2:
             return [fn(item) for item in todo]
-        return map_in_threads(fn, todo, self.config.concurrency)
+        return map_in_threads(costs.for_threads(fn), todo, self.config.concurrency)
 
     def close(self) -> None:
         """Closes the connection. A later request opens a new one."""
@@ -169,14 +172,21 @@ class LLM:
         return {name: value for name, value in request.items() if value is not None}
 
     def _answer(self, request: dict[str, Any], use: Callable[[Reply], T]) -> T:
-        path = self._cache_path(request)
+        key = self._key(request)
+        path = self.cache / f"{key}.json" if self.cache else None
         if path:
             with suppress(OSError, ValueError, ModelError):  # Missing or damaged: ask again.
-                result = use(Completion.model_validate_json(path.read_bytes()).reply())
+                completion = Completion.model_validate_json(path.read_bytes())
+                result = use(completion.reply())
                 self.usage.add(cached_calls=1)
+                costs.charge({key: completion.lab_price or _price(completion, _UNTIMED)})
                 return result
+        spent = costs.Price()
         for _ in range(2):
-            completion = self._post(request)
+            with costs.paused():
+                completion, time = self._post(request)
+            spent = completion.lab_price = costs.Price.total([spent, _price(completion, time)])
+            costs.charge({key: spent})
             try:
                 reply = completion.reply()
                 result = use(reply)
@@ -195,23 +205,32 @@ class LLM:
             f"stronger model. It began: {excerpt(reply.text)}"
         )
 
-    def _cache_path(self, request: dict[str, Any]) -> Path | None:
-        if self.cache is None:
-            return None
+    def _key(self, request: dict[str, Any]) -> str:
         key = json.dumps([_CACHE_FORMAT, self._endpoint.base_url, request], sort_keys=True)
-        return self.cache / f"{hashlib.sha256(key.encode()).hexdigest()}.json"
+        return hashlib.sha256(key.encode()).hexdigest()
 
-    def _post(self, request: dict[str, Any]) -> Completion:
-        send = partial(
-            self._endpoint.post, "/chat/completions", read=Completion.read, check=self.usage.check
-        )
+    def _post(self, request: dict[str, Any]) -> tuple[Completion, costs.Price]:
+        times: list[costs.Price] = []
+
+        def run(exchange: Callable[[], T]) -> T:
+            self.usage.check()
+            answer, time = self._timer.timed(exchange)
+            times.append(time)
+            return answer
+
+        send = partial(self._endpoint.post, "/chat/completions", read=Completion.read, run=run)
         completion = negotiated(self._endpoint.base_url, request, send)
         given = completion.usage or Tokens()
         completion.usage = Tokens(  # Estimated where the server counts nothing, for the cap.
             prompt_tokens=given.prompt_tokens or _size(request["messages"]),
             completion_tokens=given.completion_tokens or count_tokens(completion.text),
         )
-        return completion
+        return completion, costs.Price.total(times)
+
+
+def _price(completion: Completion, time: costs.Price) -> costs.Price:
+    tokens = (completion.usage or Tokens()).model_dump(exclude_none=True)
+    return time._replace(calls=1, **tokens)
 
 
 def _opening(system: str, user: Content) -> list[dict[str, Any]]:

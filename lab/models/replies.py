@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from lab.errors import ModelError
+from lab.models.costs import Price
 
 _JSON_START = re.compile(r'\{\s*["}]|\[\s*["{\[\]]')
 
@@ -91,6 +92,8 @@ class Completion(BaseModel):
 
     choices: list[_Choice] = Field(min_length=1)
     usage: Tokens | None = None
+    lab_price: Price | None = None
+    """In a reply from lab's cache: what it cost to get, with any attempt that was of no use."""
 
     @classmethod
     def read(cls, reply: Any) -> "Completion":

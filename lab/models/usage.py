@@ -1,11 +1,11 @@
 """Counts of model calls and tokens, and the cap on spending."""
 
-import threading
 from dataclasses import dataclass, fields
 
 from lab.errors import LabError
+from lab.locks import thread_lock
 
-_LOCK = threading.Lock()  # Not a field, so that a Usage can be sent to another process.
+_LOCK = thread_lock()  # Not a field, so that a Usage can be sent to another process.
 
 
 class TokenCapError(LabError):

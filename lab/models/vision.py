@@ -2,13 +2,14 @@
 
 import threading
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import partial
 from importlib.util import find_spec
 
 from PIL import Image
 
 from lab.errors import MissingExtraError, ModelError
 from lab.models.concurrency import PerProcess, prepare_torch_for_forks
+from lab.models.sources import loaded_once
 
 SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 _TILE = 512
@@ -75,6 +76,6 @@ def load_vision(name: str = SMOLVLM) -> LocalVision:
     return _models(name).get()
 
 
-@cache
+@loaded_once
 def _models(name: str) -> PerProcess[LocalVision]:
     return PerProcess(partial(LocalVision, name))

@@ -4,6 +4,7 @@ import pandas as pd
 
 import lab
 from lab.experiment import make_spec, run_experiment
+from tests.scripted_server import hashed_words
 
 FACTS = {
     "t1": "My cat is called Pixel.",
@@ -47,6 +48,8 @@ def frames(conversations=3):
 
 def talks(conversations=3):
     turns, questions = frames(conversations)
+    is_second = turns["turn_id"] == "t2"  # A mark that no ranker reads keeps the talks distinct.
+    turns.loc[is_second, "text"] += ["." * number for number in range(conversations)]
     return lab.load(turns=turns, questions=questions, name="talks")
 
 
@@ -62,19 +65,29 @@ def run(pipelines, data=None, metrics=("recall@1",), out=None, how=None, **setti
     return run_experiment(spec, out, **{"progress": False, **(how or {})})
 
 
+def bag_of_words(texts):
+    """An encoder that needs no model."""
+    return [hashed_words(text) for text in texts]
+
+
 def score(result, pipeline, metric="recall@1"):
     return result.summary.set_index("pipeline").loc[pipeline, metric]
+
+
+def contents(folder):
+    files = (file for file in folder.rglob("*") if file.is_file())
+    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
 
 
 def rankings(result):
     return [(row.pipeline, row.question_id, *row.turn_ids) for row in result.rankings.itertuples()]
 
 
-def counter(path):
+def counter(path, cached=False):
     """A step that passes the memories on and notes each call in a file, and the count of calls."""
     log = str(path)
 
-    @lab.step
+    @lab.step(cached=cached)
     def counted(memories, tag=0):
         with open(log, "a") as file:  # noqa: PTH123
             file.write("x")

@@ -72,18 +72,17 @@ class Endpoint:
         path: str,
         body: Mapping[str, Any],
         read: Callable[[Any], T],
-        check: Callable[[], None] = lambda: None,
+        run: Callable[[Callable[[], Any]], Any] = lambda exchange: exchange(),
     ) -> T:
         """Sends `body`, and gives what `read` makes of the JSON in the reply.
 
-        `read` raises a ValueError that says what the reply should have been. `check` is called
-        once the request's turn has come, and may raise to hold it back.
+        `read` raises a ValueError that says what the reply should have been. `run` is given the
+        exchange once the request's turn has come. It may time it, or raise to hold it back.
         """
         connection = self._connection.get()
         try:
             with connection.slot():
-                check()
-                status, content = self._exchange(connection.client, path, body)
+                status, content = run(lambda: self._exchange(connection.client, path, body))
         except KeyboardInterrupt:  # It may have left the client's pool of sockets locked.
             self._connection.drop()
             raise
