@@ -21,7 +21,7 @@ def runs(
     if table.empty:
         print(f"There is no run in {folder}.")
         return
-    metrics = [name for name in table.columns if f"{name}_low" in table]
+    metrics = [name for name in table.columns if f"{name}_p" in table]
     shown = table[["run", "started", "dataset", "pipeline", "status", "n", *metrics]]
     print(shown.to_string(index=False, float_format="{:.3f}".format, na_rep=""))
 

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 from lab.clock import at_utc_offset
 from lab.data import Conversation, load
 from lab.errors import InputError
-from lab.experiment.evaluation.statistics import Resampler, clusters
+from lab.experiment.evaluation.statistics import estimate_difference
 from lab.extremis import Config, Extremis
 from lab.steps.core.parameters import explain
 
@@ -153,10 +153,12 @@ def _report(memory: Extremis, question: Question, replay: Replay, wrong: np.ndar
 
 def _summary(scores: pd.DataFrame, replay: Replay) -> pd.DataFrame:
     first = scores.groupby(["noise", "conversation", "question"])["recall"].transform("first")
-    resampler, rows = Resampler(replay.seed), []
-    for key, group in scores.assign(gain=scores["recall"] - first).groupby(["noise", "seen"]):
-        gain = group["gain"].to_numpy()
-        interval = resampler.interval(*clusters(group["conversation"].to_numpy(), gain))
-        rows.append((*key, len(group), group["recall"].mean(), gain.mean(), *interval))
+    rows = []
+    for key, group in scores.assign(first=first).groupby(["noise", "seen"]):
+        paired = (group[name].to_numpy() for name in ("conversation", "recall", "first"))
+        gain = estimate_difference(*paired)
+        # Before any feedback, the scores are compared with themselves.
+        interval = gain.interval if key[1] else (0.0, 0.0)
+        rows.append((*key, len(group), group["recall"].mean(), gain.mean, *interval))
     columns = ["noise", "seen", "n", f"recall@{replay.k}", "gain", "low", "high"]
     return pd.DataFrame(rows, columns=columns)

@@ -1,69 +1,149 @@
-"""Intervals and tests that resample whole conversations, whose questions are not independent."""
+"""Intervals and tests for a mean over questions, which are not independent within a conversation.
+
+An interval and its test come from the same standard errors. So the 95% interval of a difference
+leaves out zero exactly when p is below 0.05.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-RESAMPLES = 2000
-_CELLS = 2_000_000  # Resamples are drawn in blocks of about this many numbers.
+SIGNIFICANCE = 0.05
+POWER = 0.8
+"""A difference counts as detectable if the test finds it with this probability."""
 
 
-def clusters(conversations: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The sum and the count of each conversation's values.
+class Spread(NamedTuple):
+    """A Student's t distribution for where the true mean lies."""
 
-    A single conversation cannot be resampled, so there each question counts as its own unit.
+    centre: float
+    error: float
+    """The standard error."""
+    freedom: float
+    """The degrees of freedom."""
+
+    def reach(self, probability: float) -> float:
+        """How far above the centre the distribution's quantile lies."""
+        from scipy.special import stdtrit  # Late, because worker processes never need it.
+
+        return float(stdtrit(self.freedom, probability) * self.error)
+
+    def p_value(self) -> float:
+        from scipy.special import stdtr
+
+        if self.error == 0:
+            return float(self.centre == 0)
+        return float(2 * stdtr(self.freedom, -abs(self.centre) / self.error))
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A mean over questions, with its uncertainty. Where `spreads` differ, the more cautious holds.
+
+    A single question has no spread, so its interval and its p-value are NaN.
     """
-    counts = np.bincount(conversations)
-    if np.count_nonzero(counts) < 2:
-        return values, np.ones(len(values))
-    return np.bincount(conversations, values)[counts > 0], counts[counts > 0]
 
+    mean: float
+    spreads: tuple[Spread, ...]
+    bounds: tuple[float, float] = (-np.inf, np.inf)
+    """The least and the greatest value that the mean could have."""
 
-class Resampler:
-    """Bootstraps and sign-flips with seeded draws, which samples of one size share."""
-
-    def __init__(self, seed: int) -> None:
-        self._seed = seed
-        self._kept: dict[tuple[str, int], np.ndarray] = {}
-
-    def interval(self, sums: np.ndarray, counts: np.ndarray) -> tuple[float, float]:
-        """The 95% percentile bootstrap interval of the mean over questions."""
-        if len(sums) < 2:
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The 95% confidence interval."""
+        reaches = [(spread.centre, spread.reach(1 - SIGNIFICANCE / 2)) for spread in self.spreads]
+        if not reaches:
             return np.nan, np.nan
-        totals = self._weighted("picks", np.column_stack([sums, counts]))
-        means = np.sort(totals[:, 0] / totals[:, 1])
-        tail = round(RESAMPLES * 0.025)
-        return float(means[tail]), float(means[-1 - tail])
+        low = min(centre - reach for centre, reach in reaches)
+        high = max(centre + reach for centre, reach in reaches)
+        return max(low, self.bounds[0]), min(high, self.bounds[1])
 
-    def p_value(self, differences: np.ndarray) -> float:
-        """The two-sided paired sign-flip test on the units' summed differences."""
-        size, observed = len(differences), abs(differences.sum()) - 1e-9
-        if size < 2:
-            return np.nan
-        if size <= 12:
-            signs = (np.arange(2**size)[:, None] >> np.arange(size) & 1) * 2.0 - 1
-            return float((np.abs(signs @ differences) >= observed).mean())
-        flipped = self._weighted("signs", differences)
-        return float((1 + (np.abs(flipped) >= observed).sum()) / (1 + RESAMPLES))
+    @property
+    def p_value(self) -> float:
+        """The two-sided test that the true mean is zero."""
+        return max((spread.p_value() for spread in self.spreads), default=np.nan)
 
-    def _weighted(self, kind: str, values: np.ndarray) -> np.ndarray:
-        key = (kind, len(values))
-        if key in self._kept:
-            return self._kept[key] @ values
-        random, block = np.random.default_rng(self._seed), max(1, _CELLS // len(values))
-        totals = []
-        for done in range(0, RESAMPLES, block):
-            weights = _draw(kind, random, min(block, RESAMPLES - done), len(values))
-            totals.append(weights @ values)
-        if block >= RESAMPLES:
-            self._kept[key] = weights
-        return np.concatenate(totals)
+    @property
+    def detectable(self) -> float:
+        """The smallest true mean that the test would tell from zero, four times in five."""
+        sizes = [s.reach(1 - SIGNIFICANCE / 2) + s.reach(POWER) for s in self.spreads]
+        return max(sizes, default=np.nan)
 
 
-def _draw(kind: str, random: np.random.Generator, rows: int, size: int) -> np.ndarray:
-    """For each resample, draws a sign for each unit, or counts how often the unit was picked."""
-    if kind == "signs":
-        return random.choice([-1.0, 1.0], (rows, size))
-    picks = random.integers(size, size=(rows, size)) + size * np.arange(rows)[:, None]
-    return np.bincount(picks.ravel(), minlength=rows * size).reshape(rows, size).astype(float)
+def estimate_mean(conversations: np.ndarray, values: np.ndarray) -> Estimate:
+    """Estimates a mean score. `conversations` holds the number of each value's conversation."""
+    if not _are_shares(values):
+        return _estimate(conversations, values, [], (0 if values.min() >= 0 else -np.inf, np.inf))
+    top = values.max() or 1.0
+    return _estimate(conversations, values, [0, 0, top, top], (0, 1))
+
+
+def estimate_difference(conversations: np.ndarray, new: np.ndarray, old: np.ndarray) -> Estimate:
+    """Estimates the mean of `new - old`, two pipelines' scores on the same questions."""
+    gains = (new - old).round(12)  # Rounding errors must not count as a difference.
+    if not (_are_shares(new) and _are_shares(old)):
+        return _estimate(conversations, gains, [], (-np.inf, np.inf))
+    top = max(new.max(), old.max()) or 1.0
+    return _estimate(conversations, gains, [-top, top], (-1, 1))
+
+
+def _are_shares(values: np.ndarray) -> bool:
+    return bool(values.min() >= 0 and values.max() <= 1 + 1e-9)
+
+
+def _estimate(
+    conversations: np.ndarray,
+    values: np.ndarray,
+    extremes: Sequence[float],
+    bounds: tuple[float, float],
+) -> Estimate:
+    """Takes the spread between conversations, and the spread between questions as a floor.
+
+    A few conversations can agree by chance, and a few questions can all score the same. The floor
+    guards against both. For shares it counts the `extremes` as further questions, as Agresti and
+    Coull do for a proportion, so that no interval shrinks to a point.
+    """
+    if len(values) < 2:
+        return Estimate(float(values.mean()), (), bounds)
+    padded = np.append(values, extremes)
+    spreads = [Spread(padded.mean(), padded.std(ddof=1) / len(padded) ** 0.5, len(padded) - 1)]
+    counts = np.bincount(conversations)
+    if np.count_nonzero(counts) > 1:
+        spreads.append(
+            _clustered(np.bincount(conversations, values)[counts > 0], counts[counts > 0])
+        )
+    else:
+        spreads.append(_clustered(values, np.ones(len(values))))
+    return Estimate(float(values.mean()), tuple(spreads), bounds)
+
+
+def _clustered(sums: np.ndarray, counts: np.ndarray) -> Spread:
+    """The jackknife's standard error, with Bell and McCaffrey's degrees of freedom.
+
+    With clusters of one size, these are the usual standard error of their means and one less than
+    their number. The more a few large clusters dominate, the fewer degrees of freedom are left.
+    """
+    mean, weights = sums.sum() / counts.sum(), counts / counts.sum()
+    without_each = (sums.sum() - sums) / (counts.sum() - counts)
+    variance = (1 - 1 / len(sums)) * np.sum((without_each - mean) ** 2)
+    leverage = weights**2 / (1 - weights)
+    freedom = 1 / (np.sum(weights**2) + leverage.sum() ** 2 - np.sum(leverage**2))
+    return Spread(mean, variance**0.5, freedom)
+
+
+def average(estimates: Sequence[Estimate]) -> tuple[float, float, float]:
+    """The plain mean of estimates from separate datasets, and the ends of its 95% interval.
+
+    The distances from each mean to the ends of its own interval add in squares.
+    """
+    means = np.array([estimate.mean for estimate in estimates])
+    ends = np.array([estimate.interval for estimate in estimates])
+    below, above = np.linalg.norm(ends - means[:, None], axis=0) / len(means)
+    return float(means.mean()), float(means.mean() - below), float(means.mean() + above)
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:
