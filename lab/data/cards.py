@@ -117,6 +117,8 @@ class Card:
     """Takes the place of `files` when the data ships with lab: its folder beside this module."""
     aliases: tuple[str, ...] = field(default=(), repr=False)
     """Other names that `lab.load` accepts for the dataset."""
+    bibtex: str = field(default="", repr=False)
+    """The BibTeX entry of the paper that `citation` names."""
 
     def paths(self) -> list[Path]:
         """Gives the dataset's files or folder, after downloading any file that is missing."""
