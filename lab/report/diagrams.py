@@ -37,13 +37,13 @@ def timeline(memories: pd.DataFrame, title: str = "") -> Plot:
     first, last = times.min() - margin / 4, times.max() + margin
     spans = spans.fillna({"time": first}).sort_values("time", kind="stable")
 
-    fig = figure(8.5, 1.1 + 0.55 * len(spans))
+    fig = figure(6.8, 0.9 + 0.44 * len(spans))
     ax = fig.subplots()
     for place, (text, start, end) in enumerate(spans.itertuples(index=False)):
         live = pd.isna(end)
         end, shade = (last, colour(0)) if live else (end, colour(1))
-        ax.plot([start, end], [place, place], color=shade, linewidth=5, solid_capstyle="butt")
-        ax.plot(end, place, color=shade, marker=">" if live else "X", markersize=11)
+        ax.plot([start, end], [place, place], color=shade, linewidth=4, solid_capstyle="butt")
+        ax.plot(end, place, color=shade, marker=">" if live else "X", markersize=9)
         late = start > first + (last - first) / 3
         ax.annotate(
             shorten(text, 70) + ("" if live else "  (retired)"),
@@ -82,7 +82,7 @@ def graph(
     check_limit("The number of entities", len(links), GRAPH_ENTITIES, "Draw a part of the graph.")
     places = _layout(links)
 
-    side = 1.0 + 1.15 * len(links) ** 0.5
+    side = 0.8 + 0.92 * len(links) ** 0.5
     fig = figure(1.6 * side, side)
     fig.set_layout_engine("none")
     ax = fig.add_axes((0.03, 0.02, 0.94, 0.9))
@@ -94,13 +94,13 @@ def graph(
     for (start, end), text in zip(arrows.index, arrows, strict=True):
         a, b = places[start], places[end]
         if start == end:
-            _tag(ax, f"↻ {text}", a, lift=-18)
+            _tag(ax, f"↻ {text}", a, lift=-15)
             continue
         arrow = {"arrowstyle": "-|>", "color": MUTED}
         clipped = {"patchA": nodes[start].get_bbox_patch(), "patchB": nodes[end].get_bbox_patch()}
         ax.annotate("", tuple(b), tuple(a), arrowprops=arrow | clipped, zorder=5)
         # The labels of two opposite arrows are stacked.
-        lift = 0 if (end, start) not in arrows.index else 7 if b[1] > a[1] else -7
+        lift = 0 if (end, start) not in arrows.index else 6 if b[1] > a[1] else -6
         _tag(ax, text, (a + b) / 2, lift)
     ax.update_datalim(list(places.values()))
     ax.margins(0.1)
@@ -112,7 +112,7 @@ def graph(
 
 def _tag(ax: Axes, text: str, place: np.ndarray, lift: int) -> None:
     tag = ax.annotate(shorten(text, 32), tuple(place), (0, lift), textcoords="offset points")
-    tag.set(ha="center", va="center", size=8.5, zorder=6)
+    tag.set(ha="center", va="center", size=7, zorder=6)
     tag.set_bbox({"facecolor": "white", "edgecolor": "none", "pad": 1})
 
 

@@ -1,6 +1,7 @@
 """Fills in the HTML templates, escaping every value."""
 
 import math
+import re
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -10,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from lab.report import formatting
+from lab.report.excerpts import excerpt
 
 
 @cache
@@ -22,7 +24,15 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.filters.update(
-        cell=formatting.cell, number=formatting.number, shorten=formatting.shorten
+        cell=formatting.cell,
+        number=formatting.number,
+        shorten=formatting.shorten,
+        visible=formatting.visible,
+        direction=formatting.direction,
+        isolated=formatting.isolated,
+        excerpt=excerpt,
+        breakable=_breakable,
+        numbers=lambda frame: [value for value in frame.to_numpy().flat if math.isfinite(value)],
     )
     templates.tests.update(finite=lambda value: pd.notna(value) and math.isfinite(value))
     templates.globals.update(asset=_asset)
@@ -36,3 +46,10 @@ def render(template: str, **values: Any) -> str:
 
 def _asset(name: str) -> Markup:
     return Markup(files("lab.report").joinpath("templates", name).read_text(encoding="utf-8"))
+
+
+def _breakable(name: str) -> Markup:
+    """Lets a long name, such as `bm25[k1=1,b=0]`, break between its parts."""
+    return Markup("<wbr>").join(
+        re.split(r"(?<=\w)(?=\[)|(?<=[,_/])(?=\w)", formatting.visible(name))
+    )

@@ -3,18 +3,27 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from lab.data import load
-from lab.errors import unknown
+from pandas.api.types import is_list_like
+
+from lab.data import Dataset, load
+from lab.errors import InputError, unknown
 from lab.experiment import Run, compare_runs, make_spec, run_experiment
 from lab.experiment.execution.dispatch import Options
-from lab.experiment.spec.prepare import prepare
+from lab.experiment.spec.datasets import load_datasets
 from lab.experiment.spec.schema import Spec, parse_spec
 from lab.files import replacing
-from lab.report.table import questions, results
+from lab.report import selection
+from lab.report.formatting import DELTA
+from lab.report.overall import overall_metric
+from lab.report.prose import finding, methods
+from lab.report.rendering import render
+from lab.report.table import questions, scores
 from lab.report.table.frame import Table
 from lab.steps.core.spec import from_spec
 
@@ -33,7 +42,7 @@ class Report:
 
     Args:
         run: The record of the experiment. It is kept as the attribute `run`.
-        spec: The experiment's steps and data, for `explore`. Without it they are loaded again.
+        spec: The experiment's data, for `explore` to search. Without it, that is loaded again.
     """
 
     def __init__(self, run: Run, spec: Spec | None = None) -> None:
@@ -45,9 +54,54 @@ class Report:
         """Reads the run that `save`, `lab eval` or `lab run` wrote to `folder`."""
         return cls(Run.open(folder))
 
-    def table(self) -> Table:
-        """Returns the scores and costs, with a row for each dataset and pipeline."""
-        return results.summary(self.run)
+    def finding(self) -> str:
+        """Says which pipeline leads, by how much, and how surely."""
+        return " ".join(finding.finding(self.run))
+
+    def table(
+        self,
+        metrics: str | Sequence[str] | None = None,
+        *,
+        datasets: str | Sequence[str] | None = None,
+        layout: str = "long",
+        differences: bool | None = None,
+        intervals: bool = True,
+        costs: bool = True,
+    ) -> Table:
+        """Returns the scores, their differences from the baseline, and the costs.
+
+        Args:
+            metrics: Which of the run's metrics to give, in their order. The default is all.
+            datasets: Which of the run's datasets to give. The default is all.
+            layout: "long" has a row for each dataset and pipeline. "wide" has a row for each
+                pipeline and a column for each dataset and metric, and no costs.
+            differences: Whether each metric's difference from the baseline is shown. By default,
+                the long layout shows that of the first metric, and the wide layout none.
+            intervals: Whether the 95% intervals are shown.
+            costs: Whether the costs are given.
+        """
+        return scores.scores(self.run, metrics, datasets, layout, differences, intervals, costs)
+
+    def leaderboard(self, metric: str | None = None, *, intervals: bool = True) -> Table:
+        """Returns one metric with a column for each dataset, and their mean. The best comes first.
+
+        Args:
+            metric: One of the run's metrics. The default is the first that most datasets have.
+            intervals: Whether the 95% intervals are shown.
+        """
+        return scores.leaderboard(self.run, overall_metric(self.run, metric), intervals)
+
+    def methods(self, latex: bool = False) -> str:
+        """Returns a paragraph for a paper on the pipelines, the data, the metrics and the tests.
+
+        Args:
+            latex: Whether to write it as LaTeX, which cites the entries of `bibtex`.
+        """
+        return methods.methods(self.run, latex)
+
+    def bibtex(self) -> str:
+        """Returns a BibTeX entry for each of the run's datasets that has a citation."""
+        return methods.bibtex(self.run)
 
     def by_category(self, metric: str | None = None, dataset: str | None = None) -> Table:
         """Returns one metric, with a row for each pipeline and a column for each category.
@@ -56,33 +110,36 @@ class Report:
             metric: One of the run's metrics. The default is the first that applies to the dataset.
             dataset: One of the run's datasets. The default is the first.
         """
-        run, dataset = self.run, results.pick_dataset(self.run, dataset)
-        return results.category_grid(run, dataset, results.pick_metric(run, metric, dataset))
+        run, dataset = self.run, selection.pick_dataset(self.run, dataset)
+        return scores.category_grid(run, dataset, selection.pick_metric(run, metric, dataset))
 
     def plot(
         self,
         kind: str = "comparison",
         metric: str | None = None,
         dataset: str | None = None,
+        width: str | float = "column",
         **axes: str,
     ) -> Plot:
         """Draws the scores as a matplotlib figure.
 
         Args:
-            kind: "comparison", "recall", "categories", "tokens", "time" or "sweep".
+            kind: "comparison", "recall", "categories", "sweep", or the score against a cost:
+                "tokens", "write", "query" or "time".
             metric: One of the run's metrics. The default is the first that applies to the dataset.
             dataset: One of the run's datasets. By default, "comparison" shows all of them and
                 the other kinds show the first.
+            width: "column" (3.25 inches), "page" (6.75 inches), or a number of inches.
             **axes: For "sweep" only, `x` and `y` name the two swept parameters to show.
         """
         from lab.report.plots.by_name import plot
 
-        return plot(self.run, kind, metric, dataset, **axes)
+        return plot(self.run, kind, metric, dataset, width, **axes)
 
     @property
     def questions(self) -> Table:
         """The scored questions, each with its answer, category and evidence."""
-        return Table.of(self.run.questions, hidden=results.constant_keys(self.run))
+        return Table.of(self.run.questions, hidden=selection.constant_keys(self.run))
 
     def hits(self, question: str | int, pipeline: str | None = None, k: int = 10) -> Table:
         """Returns the memories that were retrieved for one question, with the evidence marked.
@@ -101,7 +158,7 @@ class Report:
             pipeline: The name of one pipeline. The default is all of them.
             k: The cutoff. The default is that of the first metric such as `recall@5`, or else 10.
         """
-        return questions.misses(self.run, pipeline, k or results.cutoff(self.run))
+        return questions.misses(self.run, pipeline, k or selection.cutoff(self.run))
 
     def changes(
         self,
@@ -123,22 +180,44 @@ class Report:
         names = (against or (self.run.baseline if since is None else pipeline), pipeline)
         return questions.changes(compare_runs(since or self, self, pipelines=names, metric=metric))
 
-    def explore(self, *pipelines: str, dataset: str | None = None) -> Explorer:
-        """Returns a notebook widget that runs pipelines again and shows their hits side by side.
+    def explore(
+        self, *pipelines: str | Iterable[str], dataset: str | None = None, seed: int | None = None
+    ) -> Explorer:
+        """Returns a notebook widget that shows the recorded hits of pipelines side by side.
 
         Args:
-            *pipelines: Names of pipelines. The default is the baseline and the five best.
+            *pipelines: Names of pipelines, or a list of them. The default is the baseline and the
+                five best.
             dataset: One of the run's datasets. The default is the first.
+            seed: One of the run's seeds. The default is the first.
         """
-        run = self.run
-        dataset = results.pick_dataset(run, dataset)
-        experiment = prepare(self._spec or parse_spec(run.record["spec"]))
-        variants = experiment.variants
-        leading = [name for name in results.leaders(run, dataset) if name in variants]
-        if missing := set(pipelines).difference(variants):
-            raise unknown("pipeline", min(missing), variants)
-        chosen = {name: variants[name].pipeline for name in pipelines or leading or variants}
-        return explore(experiment.datasets[dataset], chosen, k=results.cutoff(run))
+        from lab.report.notebook.explorer import Explorer
+        from lab.report.notebook.sources import Recorded
+
+        run, seeds = self.run, self.run.record["seeds"]
+        dataset = selection.pick_dataset(run, dataset)
+        names = [n for item in pipelines for n in (item if is_list_like(item) else [item])]
+        for name in names:
+            if name not in run.pipelines:
+                raise unknown("pipeline of this run", str(name), run.pipelines)
+        if seed is not None and seed not in seeds:
+            raise unknown("seed of this run", str(seed), map(str, seeds))
+        names = names or selection.leaders(run, dataset) or run.pipelines[: selection.LEADERS]
+        seed = seeds[0] if seed is None else seed
+        source = Recorded(run, dataset, names, seed, partial(self._dataset, dataset))
+        return Explorer(source, selection.cutoff(run))
+
+    def _dataset(self, name: str) -> Dataset:
+        """Returns one of the run's datasets, which a reopened report has to load again."""
+        spec = self._spec or parse_spec(self.run.record["spec"])
+        entry = spec.datasets[list(self.run.record["datasets"]).index(name)]
+        if isinstance(entry, Mapping) and entry.get("source", "") is None:
+            raise InputError(
+                f"{name} was made from DataFrames, so this report cannot load it to search again. "
+                "Pick a recorded question, or pass the data to lab.explore."
+            )
+        (data,) = load_datasets([entry], spec.folder).values()
+        return data
 
     def save(self, folder: Folder) -> Path:
         """Writes the run, summary.csv and report.html to `folder`. Returns the page's path."""
@@ -154,21 +233,38 @@ class Report:
         return path / "report.html"
 
     def __repr__(self) -> str:
-        """Formats the scores for a terminal. Only the first metric has intervals, to save room."""
-        run = self.run
+        """Formats the finding and the scores for a terminal.
+
+        To save room, only the first metric and its difference have their intervals.
+        """
+        run, table = self.run, self.table()
         grids = [
             self.by_category(dataset=name)
             for name in run.record["datasets"]
-            if len(run.pipelines) <= results.LEADERS
-            and 1 < results.category_count(run, name) <= _TERMINAL_CATEGORIES
+            if len(run.pipelines) <= selection.LEADERS
+            and 1 < selection.category_count(run, name) <= _TERMINAL_CATEGORIES
         ]
-        table = self.table()
-        parts = [grid.to_text() for grid in grids if len(grid)]
-        notes = "\n".join(table.attrs["notes"])
-        return "\n\n".join([table.to_text(intervals=run.metrics[:1]), *parts, notes])
+        sentences = finding.finding(run)
+        key = [f"{heading}: {meaning}" for heading, meaning in table.explained().items()]
+        parts = [
+            "\n".join(sentences),
+            self.leaderboard().to_text() if len(run.record["datasets"]) > 1 else "",
+            table.to_text(intervals=[run.metrics[0], run.metrics[0] + DELTA]),
+            *(grid.to_text() for grid in grids if len(grid)),
+            "\n".join(key),
+            "\n".join(note for note in table.attrs["notes"] if note not in sentences),
+        ]
+        return "\n\n".join(filter(None, parts))
 
     def _repr_html_(self) -> str:
-        return self.table()._repr_html_()
+        sentences = finding.finding(self.run)
+        tables = [self.leaderboard()] if len(self.run.record["datasets"]) > 1 else []
+        tables.append(self.table())
+        said = set(sentences)
+        for table in tables[::-1]:
+            table.attrs["notes"] = [note for note in table.attrs["notes"] if note not in said]
+            said.update(table.attrs["notes"])
+        return render("finding.html", finding=sentences) + "".join(t._repr_html_() for t in tables)
 
 
 def compare(
@@ -204,6 +300,7 @@ def explore(data: Any, pipelines: Any = ("cosine", "default"), k: int = 10) -> E
         k: How many hits to show for each pipeline.
     """
     from lab.report.notebook.explorer import Explorer
+    from lab.report.notebook.sources import Live
 
-    named = make_spec(pipelines, data).pipelines
-    return Explorer(load(data), {name: from_spec(spec) for name, spec in named.items()}, k)
+    named = {name: from_spec(spec) for name, spec in make_spec(pipelines, data).pipelines.items()}
+    return Explorer(Live(load(data), list(named), lambda name, _: named[name], k), k)

@@ -85,7 +85,7 @@ def timeline(samples: Mapping[str, pd.DataFrame], evidence: Iterable[str] = ()) 
         samples: A mapping from a sampler's name to its `frames` table, all of one video.
         evidence: Spans such as "street#t=4,6", which are shaded.
     """
-    fig = figure(10, 0.9 + 0.4 * len(samples))
+    fig = figure(6.75, 0.7 + 0.3 * len(samples))
     ax = fig.subplots()
     for span in set(spans_in(evidence)):
         ax.axvspan(span.start, span.end, color="0.85", linewidth=0)
@@ -103,11 +103,11 @@ def _sheet(tiles: list[tuple[str, Image.Image]], columns: int, label_lines: int 
         raise InputError("There is no frame to show. Check the table, and that its videos exist.")
 
     rows, first = -(-len(tiles) // columns), tiles[0][1]
-    height = 10 / columns * first.height / first.width + 0.17 * label_lines + 0.05
-    fig = figure(10, rows * height)
+    height = 6.75 / columns * first.height / first.width + 0.115 * label_lines + 0.05
+    fig = figure(6.75, rows * height)
     for place, (label, image) in enumerate(tiles):
         ax = fig.add_subplot(rows, columns, place + 1)
         ax.imshow(image)
-        ax.set_title(label, fontsize=8, pad=2)
+        ax.set_title(label, fontsize=5.5, pad=2)
         ax.set_axis_off()
     return fig

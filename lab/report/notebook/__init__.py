@@ -1,1 +1,1 @@
-"""Runs pipelines on one question at a time, for `lab.search` and the explorer."""
+"""Shows hits one question at a time: `lab.search` and the explorer."""

@@ -15,26 +15,27 @@ from lab.experiment.execution.cache import cache_folder
 from lab.experiment.execution.trace import Stage, Trace, blaming, given_tables, trace
 from lab.experiment.metrics.outcome import memory_rows
 from lab.report.table.frame import Table
+from lab.report.table.questions import blank_columns
 from lab.steps.core.check import check_chain, checked_table
 from lab.steps.core.context import Context
 from lab.steps.core.spec import from_spec
 from lab.steps.core.step import Pipeline, Step
 from lab.steps.core.tables import SIGNAL
 
-_MEMORY_COLUMNS = ["time", "speaker", "text", "sources", "session_id", "memory_id"]
+_MEMORY_COLUMNS = ["time", "speaker", "role", "text", "sources", "session_id", "memory_id"]
 
 
 class Searcher:
     """Builds a conversation's memories once, and ranks them for each question."""
 
-    def __init__(self, pipeline: Step, conversation: Conversation) -> None:
+    def __init__(self, pipeline: Step, conversation: Conversation, seed: int = 0) -> None:
         steps = [_with_signals(step) for step in pipeline.steps if step.gives != "answers"]
         if not {"memories", "hits"} <= check_chain(
             Pipeline(chain=tuple(steps)), given_tables(conversation)
         ):
             raise InputError(f"{pipeline} ranks no memories. End it with a ranker, such as Rank().")
         writing = tuple(takewhile(lambda step: "questions" not in (*step.needs, step.gives), steps))
-        self.context = Context(cache=cache_folder(), conversation_id=conversation.id)
+        self.context = Context(seed=seed, cache=cache_folder(), conversation_id=conversation.id)
         self._conversation = conversation
         self._written = trace(Pipeline(chain=writing), conversation, self.context)
         self._reading = steps[len(writing) :]
@@ -69,9 +70,9 @@ def search(
         dataset if conversation is None else dataset.subset(conversation)
     )
     hits = top_hits(Searcher(steps, searched).ask(question), k)
-    blank = [name for name in ("time", "speaker") if hits[name].replace("", None).isna().all()]
     signals = [name for name in hits.columns if name.startswith(SIGNAL)]
-    return Table.of(hits, title=query, hidden=["session_id", "memory_id", *blank, *signals])
+    hidden = ["session_id", "memory_id", *blank_columns(hits), *signals]
+    return Table.of(hits, title=query, query=query, hidden=hidden)
 
 
 def question_table(query: str) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from lab.experiment import Run
-from lab.report.table import results
+from lab.report import selection
 from lab.report.table.questions import cites_evidence
 from lab.report.video import thumbnails
 from lab.video.pictures import spread
@@ -20,14 +20,14 @@ def moments(run: Run, dataset: str, metric: str) -> dict[str, Any] | None:
     Returns None if the dataset has no videos or no pipeline has a score.
     """
     videos = pd.DataFrame(run.record["datasets"][dataset]["videos"])
-    ranked = results.best_first(results.standings(run, dataset, metric), metric)
+    ranked = selection.best_first(run, selection.standings(run, dataset, metric), metric)
     ranked = ranked.dropna(subset=metric)
     if videos.empty or ranked.empty:
         return None
     pipeline = ranked["pipeline"].iloc[0]
-    scores = results.first_seed(run, "per_question", dataset, [pipeline])
-    asked = results.best_first(scores, metric)[::-1].merge(run.questions).to_dict("records")
-    hits = results.first_seed(run, "hits", dataset, [pipeline]).query(f"rank <= {HITS}")
+    scores = selection.first_seed(run, "per_question", dataset, [pipeline])
+    asked = selection.best_first(run, scores, metric)[::-1].merge(run.questions).to_dict("records")
+    hits = selection.first_seed(run, "hits", dataset, [pipeline]).query(f"rank <= {HITS}")
     rows = [_row(question, hits, metric) for question in spread(asked, QUESTIONS)]
     for conversation, own in videos.groupby("conversation_id"):
         tiles = [t for row in rows if row["conversation"] == conversation for t in row["tiles"]]

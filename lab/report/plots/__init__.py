@@ -3,10 +3,10 @@
 Where the table has the columns `low` and `high`, they are drawn as the value's interval.
 """
 
+from lab.report.plots.heat_maps import heatmap
 from lab.report.plots.scores import (
     categories,
     comparison,
-    heatmap,
     learning_curve,
     recall_curve,
     tradeoff,

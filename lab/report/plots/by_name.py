@@ -5,80 +5,107 @@ from functools import partial
 
 from lab.errors import InputError, unknown
 from lab.experiment import Run
-from lab.report.formatting import SIGNIFICANCE, shorten
+from lab.report import selection
+from lab.report.formatting import FITTED, SIGNIFICANT, marks, shorten
+from lab.report.overall import Overall, overall_metric
 from lab.report.plots import scores as plots
-from lab.report.plots.style import MUTED, Plot, styled
-from lab.report.table import notes, results
+from lab.report.plots.heat_maps import heat_maps
+from lab.report.plots.style import Plot, Width, styled
+from lab.report.prose import notes
+from lab.report.sweeps import sweep_grids
 
+COSTS = {
+    "tokens": ("stored_tokens", "stored tokens"),
+    "time": ("seconds", "seconds to write and to answer all questions"),
+    "write": ("write_seconds", "seconds to write"),
+    "query": ("query_ms_median", "median milliseconds for a question"),
+}
+"""For each kind of plot against a cost, the cost's column and its label."""
 _FOOTNOTES = 3
 
 
-def plot(run: Run, kind: str, metric: str | None, dataset: str | None, **axes: str) -> Plot:
+@styled
+def plot(
+    run: Run, kind: str, metric: str | None, dataset: str | None, width: Width, **axes: str
+) -> Plot:
     if kind not in KINDS:
         raise unknown("plot", kind, KINDS)
     if wrong := set(axes) - ({"x", "y"} if kind == "sweep" else set()):
         raise InputError(f"The {kind} plot takes no {min(wrong)!r}. Only the sweep takes x and y.")
-    chosen = results.pick_dataset(run, dataset)
-    metric = results.pick_metric(run, metric, chosen)
     if kind == "comparison" and dataset is None and len(run.record["datasets"]) > 1:
-        fig = _across_datasets(run, metric)
+        fig, remarks = (
+            _across_datasets(run, overall_metric(run, metric), width),
+            notes.warnings(run),
+        )
     else:
-        fig = KINDS[kind](run, chosen, metric, **axes)
-    _footnote(fig, notes.warnings(run)[:_FOOTNOTES] + [notes.SHARED_TIME] * (kind == "time"))
+        dataset = selection.pick_dataset(run, dataset)
+        metric = selection.pick_metric(run, metric, dataset)
+        fig = KINDS[kind](run, dataset, metric, width=width, **axes)
+        remarks = notes.warnings(run, [dataset])
+    # The warnings go with the plot, as it may be shared without its table.
+    remarks = [shorten(remark, 200) for remark in remarks[:_FOOTNOTES]]
+    plots.footnote(
+        fig, remarks + [notes.costs(run)] * (kind == "time" and not run.record["costs_alone"])
+    )
     return fig
 
 
-@styled
-def _footnote(fig: Plot, remarks: list[str]) -> None:
-    """Writes the run's warnings under the plot, as it may be shared without its table."""
-    if remarks:
-        lines = [shorten(note, int(16 * fig.get_figwidth())) for note in remarks]
-        fig.supxlabel("\n".join(lines), x=0.01, ha="left", size=8, color=MUTED)
-        fig.set_figheight(fig.get_figheight() + 0.15 * len(lines))
+def _comparison(run: Run, dataset: str, metric: str, width: Width) -> Plot:
+    rows = selection.standings(run, dataset, metric)
+    if len(rows) > selection.LEADERS:
+        rows = selection.best_first(run, rows, metric)
+    used = "".join(marks(row, metric) for row in rows.to_dict("records"))
+    title = f"{dataset}, with 95% intervals"
+    title += f"; {SIGNIFICANT} differs from {run.baseline}" * (SIGNIFICANT in used)
+    title += f"; {FITTED} fitted on this data" * (FITTED in used)
+    return plots.comparison(rows, metric, title=title, width=width)
 
 
-def _comparison(run: Run, dataset: str, metric: str) -> Plot:
-    rows = results.standings(run, dataset, metric)
-    if len(rows) > results.LEADERS:
-        rows = results.best_first(rows, metric)
-    marks = "; * differs from the baseline" * bool((rows[f"{metric}_p"] < SIGNIFICANCE).any())
-    return plots.comparison(rows, metric, title=f"{dataset}, with 95% intervals{marks}")
-
-
-def _across_datasets(run: Run, metric: str) -> Plot:
-    shown = results.leaders(run, results.pick_dataset(run, None), metric)
+def _across_datasets(run: Run, metric: str, width: Width) -> Plot:
+    ranked = dict.fromkeys([run.baseline, *Overall(run, metric).means, *run.pipelines])
+    shown = list(ranked)[: selection.LEADERS]
     scores = run.scores[(run.scores["metric"] == metric) & run.scores["pipeline"].isin(shown)]
     rows = scores.rename(columns={"mean": metric})
-    return plots.categories(rows, metric, "dataset", title="With 95% intervals")
+    return plots.categories(rows, metric, "dataset", title="With 95% intervals", width=width)
 
 
-def _recall(run: Run, dataset: str, metric: str) -> Plot:
-    curves = results.recall_by_depth(run, dataset, results.leaders(run, dataset, metric))
-    return plots.recall_curve(curves, title=f"{dataset}: evidence among the top k turns")
+def _recall(run: Run, dataset: str, metric: str, width: Width) -> Plot:
+    curves = selection.recall_by_depth(run, dataset, selection.leaders(run, dataset, metric))
+    return plots.recall_curve(curves, title=f"{dataset}: evidence among the top k", width=width)
 
 
-def _categories(run: Run, dataset: str, metric: str) -> Plot:
-    rows = results.category_scores(run, dataset, metric)
-    rows = rows[rows["pipeline"].isin(results.leaders(run, dataset, metric))]
-    return plots.categories(rows.rename(columns={"mean": metric}), metric, title=dataset)
+def _categories(run: Run, dataset: str, metric: str, width: Width) -> Plot:
+    rows = selection.category_scores(run, dataset, metric).rename(columns={"mean": metric})
+    rows = rows[rows["pipeline"].isin(selection.leaders(run, dataset, metric))]
+    return plots.categories(rows, metric, title=f"{dataset}, with 95% intervals", width=width)
 
 
-def _sweep(run: Run, dataset: str, metric: str, x: str = "", y: str = "") -> Plot:
-    rows, axes = results.sweep(run, dataset, metric)
-    x = x or next(axis for axis in axes if axis != y)
-    y = y or next(axis for axis in axes if axis != x)
-    averaged = ", mean over the other parameters" * bool(
-        rows.duplicated(rows.columns.intersection([x, y])).any()
+def _sweep(run: Run, dataset: str, metric: str, width: Width, x: str = "", y: str = "") -> Plot:
+    grids = sweep_grids(run, dataset, metric, x, y)
+    title = f"{metric} on {dataset}; darker is better"
+    return heat_maps(grids, title, width, selection.lower_is_better(run, metric))
+
+
+def against_cost(kind: str, run: Run, dataset: str, metric: str, width: Width = "column") -> Plot:
+    """Plots a metric against a cost. The variants of a one-parameter sweep form a line.
+
+    With many families of pipelines, only those of the baseline and the best are named.
+    """
+    cost, label = COSTS[kind]
+    rows = selection.standings(run, dataset, metric).dropna(subset=metric)
+    if len(rows) and rows[cost].isna().all():
+        raise InputError(f"This run has no record of {cost}. Run it again to measure it.")
+    rows = rows.dropna(subset=cost).astype({cost: float})
+    names = rows["family"]
+    if names.nunique() > selection.LEADERS + 2:
+        leading = names[rows["pipeline"].isin(selection.leaders(run, dataset, metric))]
+        names = names.where(names.isin(leading), plots.OTHERS)
+    swept = max((len(grid["axes"]) for grid in run.record["grids"].values()), default=0)
+    fig = plots.tradeoff(
+        rows.assign(pipeline=names), cost, metric, title=dataset, joined=swept == 1, width=width
     )
-    return plots.heatmap(rows, x, y, metric, title=dataset + averaged)
-
-
-def against_cost(cost: str, run: Run, dataset: str, metric: str) -> Plot:
-    """Plots a metric against a cost. The variants of a one-parameter sweep form a line."""
-    rows = results.standings(run, dataset, metric).dropna(subset=metric)
-    swept = max(len(pipeline["parameters"]) for pipeline in run.record["pipelines"].values())
-    rows = rows.assign(pipeline=rows["family"])
-    return plots.tradeoff(rows, cost, metric, title=dataset, joined=swept == 1)
+    fig.axes[0].set_xlabel(label)
+    return fig
 
 
 KINDS: dict[str, Callable[..., Plot]] = {
@@ -86,6 +113,5 @@ KINDS: dict[str, Callable[..., Plot]] = {
     "recall": _recall,
     "categories": _categories,
     "sweep": _sweep,
-    "tokens": partial(against_cost, "stored_tokens"),
-    "time": partial(against_cost, "seconds"),
+    **{kind: partial(against_cost, kind) for kind in COSTS},
 }

@@ -3,23 +3,39 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from lab.errors import InputError, unknown
-from lab.report.formatting import number, score, shorten
-from lab.report.plots.style import INK, MUTED, Plot, colour, figure, series_style, styled
-from lab.report.table.results import mean_grid
+from lab.report.formatting import marks, score
+from lab.report.plots.labels import labels, line_count, text_width, wrapped
+from lab.report.plots.style import (
+    INK,
+    LINE,
+    MUTED,
+    Plot,
+    Width,
+    colour,
+    figure,
+    inches,
+    letters,
+    series_style,
+    styled,
+)
 
-LABEL_CHARS = 60
+OTHERS = "other pipelines"
+"""A series of this name is drawn in grey, behind the rest."""
 
 
 @styled
 def comparison(
-    table: pd.DataFrame, value: str = "mean", by: str = "pipeline", title: str = ""
+    table: pd.DataFrame,
+    value: str = "mean",
+    by: str = "pipeline",
+    title: str = "",
+    width: Width = "column",
 ) -> Plot:
     """Draws a dot and an interval for each row. A row without a score shows its `status`.
 
@@ -28,29 +44,46 @@ def comparison(
         value: The column of scores.
         by: The column that names each row.
         title: The text above the plot.
+        width: "column" (3.25 inches), "page" (6.75 inches), or a number of inches.
     """
     require_columns(table, value, by)
-    fig = figure(_width_beside(table[by]), 1.0 + 0.3 * len(table))
+    wide = inches(width)
+    names = labels(table[by], letters(wide - 0.75))
+    beside = max(map(text_width, names)) <= letters(0.42 * wide)
+    # A long name stands above its dot, where it has the whole width.
+    heights = pd.Series([0.2 if beside else 0.16 + LINE * line_count([name]) for name in names])
+    places = heights.cumsum() - 0.1
+    fig = titled(wide, 0.55 + heights.sum(), title)
     ax = fig.subplots()
     if _has_interval(table):
-        ax.hlines(range(len(table)), table["low"], table["high"], color=colour(0), alpha=0.55)
-    ax.plot(table[value], range(len(table)), linestyle="", **series_style(0))
+        ax.hlines(places, table["low"], table["high"], color=colour(0), alpha=0.55)
+    ax.plot(table[value], places, linestyle="", **series_style(0))
     margin = ax.get_yaxis_transform()
-    for place, row in enumerate(table.to_dict("records")):
-        ax.text(1.02, place, score(row, value), transform=margin, va="center", color=MUTED)
-    ax.set_yticks(range(len(table)), _labels(table[by]))
-    ax.set(ylim=(len(table) - 0.4, -0.6), xlabel=value, title=title)
+    for place, name, row in zip(places, names, table.to_dict("records"), strict=True):
+        text = score(row, value) + marks(row, value)
+        ax.text(1.02, place, text, transform=margin, va="center", color=MUTED)
+        if not beside:
+            ax.text(0, place - 0.04, name, transform=margin, va="bottom").set_in_layout(False)
+    ax.set_yticks(places if beside else [], names if beside else [])
+    ax.set(ylim=(heights.sum() + 0.02, 0), xlabel=value)
+    ax.locator_params(axis="x", nbins=round(1.4 * wide))
     ax.tick_params(axis="y", length=0)
     ax.spines["left"].set_visible(False)
-    ax.grid()
+    ax.grid(axis="both" if beside else "x")
     return fig
 
 
 @styled
 def tradeoff(
-    table: pd.DataFrame, x: str, y: str, by: str = "pipeline", title: str = "", joined: bool = True
+    table: pd.DataFrame,
+    x: str,
+    y: str,
+    by: str = "pipeline",
+    title: str = "",
+    joined: bool = True,
+    width: Width = "column",
 ) -> Plot:
-    """Draws quality against a cost.
+    """Draws quality against a cost. Costs that differ over thirtyfold get a logarithmic axis.
 
     Args:
         table: A table with a row for each point.
@@ -59,16 +92,25 @@ def tradeoff(
         by: The column that names each line.
         title: The text above the plot.
         joined: Whether the points of one name are joined by a line.
+        width: "column", "page", or a number of inches.
     """
-    fig, ax = _lines(table, x, y, by, title, joined)
-    ax.set_xlim(0, 1.06 * ax.get_xlim()[1])
-    ax.locator_params(axis="x", nbins=6)
+    fig, ax = _lines(table, x, y, by, title, width, joined)
+    if 0 < 30 * table[x].min() < table[x].max():
+        _logarithmic(ax)
+    else:
+        ax.set_xlim(0, 1.06 * ax.get_xlim()[1])
+        ax.locator_params(axis="x", nbins=round(1.3 * inches(width)))
     return fig
 
 
 @styled
 def learning_curve(
-    table: pd.DataFrame, x: str, y: str, by: str = "pipeline", title: str = ""
+    table: pd.DataFrame,
+    x: str,
+    y: str,
+    by: str = "pipeline",
+    title: str = "",
+    width: Width = "column",
 ) -> Plot:
     """Draws quality against the amount of feedback given so far.
 
@@ -78,13 +120,19 @@ def learning_curve(
         y: The column of scores.
         by: The column that names each line.
         title: The text above the plot.
+        width: "column", "page", or a number of inches.
     """
-    return _lines(table, x, y, by, title)[0]
+    return _lines(table, x, y, by, title, width)[0]
 
 
 @styled
 def recall_curve(
-    table: pd.DataFrame, x: str = "k", y: str = "recall", by: str = "pipeline", title: str = ""
+    table: pd.DataFrame,
+    x: str = "k",
+    y: str = "recall",
+    by: str = "pipeline",
+    title: str = "",
+    width: Width = "column",
 ) -> Plot:
     """Draws recall against the number of turns retrieved, on a logarithmic axis.
 
@@ -94,13 +142,11 @@ def recall_curve(
         y: The column of scores.
         by: The column that names each line.
         title: The text above the plot.
+        width: "column", "page", or a number of inches.
     """
-    fig, ax = _lines(table, x, y, by, title)
-    depths = sorted(table[x].unique())
-    ax.set(xscale="log", ylim=(0, 1.02))
-    ax.set_xticks(depths, _labels(depths))
-    ax.xaxis.set_minor_formatter(NullFormatter())
-    ax.tick_params(axis="x", which="minor", length=0)
+    fig, ax = _lines(table, x, y, by, title, width)
+    _logarithmic(ax)
+    ax.set(xticks=sorted(table[x].unique()), ylim=(0, 1.02))
     return fig
 
 
@@ -111,6 +157,7 @@ def categories(
     category: str = "category",
     by: str = "pipeline",
     title: str = "",
+    width: Width = "column",
 ) -> Plot:
     """Draws a band for each category, with a dot in it for each pipeline.
 
@@ -120,57 +167,28 @@ def categories(
         category: The column that names each band.
         by: The column that names each dot.
         title: The text above the plot.
+        width: "column", "page", or a number of inches.
     """
     require_columns(table, value, category, by)
     places = {name: place for place, name in enumerate(table[category].unique())}
     groups = list(table.groupby(by, sort=False))
-    band = 0.2 + 0.12 * len(groups)
-    fig = figure(_width_beside([*places, *table[by]]) + 1, max(1.1 + band * len(places), 2.4))
+    names = labels(places, letters(0.36 * inches(width)))
+    band = 0.1 + max(0.085 * len(groups), *(LINE * line_count([name]) for name in names))
+    fig = titled(inches(width), 0.55 + band * len(places), title)
     ax = fig.subplots()
     handles = []
     for series, (_, rows) in enumerate(groups):
-        y = rows[category].map(places) + 0.75 * ((series + 0.5) / len(groups) - 0.5)
+        y = rows[category].map(places) + 0.8 * ((series + 0.5) / len(groups) - 0.5)
         if _has_interval(rows):
             ax.hlines(y, rows["low"], rows["high"], color=colour(series), alpha=0.55)
         handles += ax.plot(rows[value], y, linestyle="", **series_style(series))
     for place in range(0, len(places), 2):
         ax.axhspan(place - 0.5, place + 0.5, color=INK, alpha=0.04, linewidth=0)
-    ax.set_yticks(range(len(places)), _labels(places))
-    ax.set(ylim=(len(places) - 0.5, -0.5), xlabel=value, title=title)
+    ax.set_yticks(range(len(places)), names)
+    ax.set(ylim=(len(places) - 0.5, -0.5), xlabel=value)
     ax.tick_params(axis="y", length=0)
     ax.grid(axis="x")
     _legend(fig, handles, [name for name, _ in groups])
-    return fig
-
-
-@styled
-def heatmap(table: pd.DataFrame, x: str, y: str, value: str = "mean", title: str = "") -> Plot:
-    """Draws a score over two swept parameters as a grid of coloured cells.
-
-    Args:
-        table: A table of scores. Rows that fall in the same cell are averaged.
-        x: The column of the parameter that runs across.
-        y: The column of the parameter that runs down.
-        value: The column of scores.
-        title: The text above the plot.
-    """
-    require_columns(table, x, y, value)
-    grid = mean_grid(table, x, y, value)
-    scores = grid.to_numpy(float)
-    fig = figure(_width_beside(grid.index) - 3 + 0.7 * grid.shape[1], 1.5 + 0.42 * len(grid))
-    ax = fig.subplots()
-    image = ax.imshow(scores, cmap="cividis", aspect="auto")
-    fig.colorbar(image, label=value)
-    for (row, column), mean in np.ndenumerate(scores):
-        ink = "white" if mean < np.mean(image.get_clim()) else INK
-        ax.text(column, row, number(mean) or "–", ha="center", va="center", color=ink)
-    slant: dict[str, Any] = {"rotation": 30, "ha": "right"}
-    wide = max(map(len, grid.columns)) > 7
-    ax.set_xticks(range(grid.shape[1]), _labels(grid.columns), **(slant if wide else {}))
-    ax.set_yticks(range(len(grid)), _labels(grid.index))
-    ax.set(xlabel=x, ylabel=y, title=title)
-    ax.tick_params(length=0)
-    ax.spines[:].set_visible(False)
     return fig
 
 
@@ -183,46 +201,96 @@ def require_columns(table: pd.DataFrame, *columns: str) -> None:
         raise InputError("The table has no rows, so there is nothing to plot.")
 
 
+def titled(width: float, height: float, title: str) -> Plot:
+    """Returns an empty plot, which is taller than `height` by the lines of its title."""
+    (text,) = labels([title], letters(width - 0.1))
+    fig = figure(width, height + LINE * line_count([text]) * bool(title))
+    if title:
+        fig.suptitle(text, x=0.04 / width, ha="left", size="medium")
+    return fig
+
+
+def footnote(fig: Plot, remarks: Sequence[str]) -> None:
+    """Writes remarks at the foot of a plot, below its legend, and makes room for them."""
+    if not remarks:
+        return
+    width, height = fig.get_size_inches()
+    text = "\n".join(wrapped(remark, letters(1.2 * width)) for remark in remarks)
+    room = 0.06 + 0.82 * LINE * line_count([text])
+    fig.set_figheight(height + room)
+    share = room / (height + room)
+    fig.text(0.04 / width, share * (1 - 0.03 / room), text, size=6.5, color=MUTED, va="top")
+    fig.set_layout_engine("constrained", rect=(0, share, 1, 1 - share))
+    for legend in fig.legends:
+        legend.set_bbox_to_anchor((0, share, 1, 1 - share))
+
+
 def _lines(
-    table: pd.DataFrame, x: str, y: str, by: str, title: str, joined: bool = True
+    table: pd.DataFrame, x: str, y: str, by: str, title: str, width: Width, joined: bool = True
 ) -> tuple[Plot, Axes]:
     require_columns(table, x, y, by)
-    groups = list(table.groupby(by, sort=False))
-    fig = figure(_width_beside(table[by]) + 0.5, max(3.8, 0.6 + 0.22 * len(groups)))
+    groups = sorted(table.groupby(by, sort=False), key=lambda group: group[0] == OTHERS)
+    fig = titled(inches(width), 1.6 + 0.2 * inches(width), title)
     ax = fig.subplots()
     handles = []
-    for series, (_, group) in enumerate(groups):
-        rows = group.sort_values(x)
-        line = "-" if joined and len(rows) > 1 else ""
-        if _has_interval(rows) and line:
-            ax.fill_between(rows[x], rows["low"], rows["high"], fc=colour(series), alpha=0.12)
-        elif _has_interval(rows) and len(rows) == 1:
-            ax.vlines(rows[x], rows["low"], rows["high"], color=colour(series), alpha=0.55)
-        handles += ax.plot(rows[x], rows[y], linestyle=line, **series_style(series))
-    ax.set(xlabel=x.replace("_", " "), ylabel=y.replace("_", " "), title=title)
-    ax.xaxis.set_major_formatter(FuncFormatter(lambda tick, _: f"{tick:,.10g}"))
+    for series, (name, group) in enumerate(groups):
+        rows, style = group.sort_values(x), series_style(series)
+        if name == OTHERS:
+            handles += ax.plot(rows[x], rows[y], ".", color="0.7", zorder=1)
+        elif joined and len(rows) > 1:
+            if _has_interval(rows):
+                ax.fill_between(rows[x], rows["low"], rows["high"], fc=style["color"], alpha=0.1)
+            handles += ax.plot(rows[x], rows[y], **style)
+        else:
+            if _has_interval(rows) and len(rows) == 1:
+                ax.vlines(rows[x], rows["low"], rows["high"], color=style["color"], alpha=0.45)
+            # Hollow, and the first one larger, so that points in one place can all be seen.
+            size = 5 if series or len(rows) > 1 else 10
+            handles += ax.plot(
+                rows[x], rows[y], ls="", fillstyle="none", ms=size, zorder=3, **style
+            )
+    ax.set(xlabel=x.replace("_", " "), ylabel=y.replace("_", " "))
+    ax.xaxis.set_major_formatter(FuncFormatter(_tick))
     ax.grid()
     _legend(fig, handles, [name for name, _ in groups], by)
     return fig, ax
 
 
+def _tick(value: float, _: Any) -> str:
+    return f"{value:,.10g}"
+
+
+def _logarithmic(ax: Axes) -> None:
+    ax.set_xscale("log")
+    ax.xaxis.set(major_formatter=FuncFormatter(_tick), minor_formatter=NullFormatter())
+    ax.tick_params(axis="x", which="minor", length=0)
+
+
 def _legend(fig: Plot, handles: Sequence[Artist], names: Sequence[Any], title: str = "") -> None:
+    """Adds a legend below the plot, in as many columns as fit, and makes room for it."""
     title = "" if title == "pipeline" else title
+    room = letters(fig.get_figwidth() - 0.1)
+    texts = labels(names, room - 5)
+    columns = max(1, min(len(texts), int(room // (max(map(text_width, texts)) + 6))))
     legend = fig.legend(
-        handles, ["-"] * len(names), loc="outside right center", title=title, alignment="left"
+        handles,
+        ["-"] * len(texts),
+        loc="outside lower left",
+        title=title,
+        alignment="left",
+        ncols=columns,
+        handlelength=1.5,
+        handletextpad=0.5,
+        columnspacing=1.2,
+        labelspacing=0.4,
     )
-    for text, label in zip(legend.get_texts(), _labels(names), strict=True):
+    for text, label in zip(legend.get_texts(), texts, strict=True):
         text.set_text(label)  # Set afterwards: a legend drops labels that start with "_".
+    rows = -(-len(texts) // columns) + bool(title)
+    fig.set_figheight(
+        fig.get_figheight() + 0.1 + 0.16 * rows + LINE * (line_count(texts) - len(texts))
+    )
 
 
 def _has_interval(table: pd.DataFrame) -> bool:
     return "low" in table and "high" in table
-
-
-def _labels(values: Any) -> list[str]:
-    return [shorten(value, LABEL_CHARS) for value in values]
-
-
-def _width_beside(labels: Any) -> float:
-    """Returns the width in inches of a plot with room for the longest of these labels."""
-    return 5.6 + 0.085 * max(map(len, _labels(labels)))

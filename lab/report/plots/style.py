@@ -13,8 +13,16 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 
+from lab.errors import InputError, unknown
+
 P = ParamSpec("P")
 T = TypeVar("T")
+Width = str | float
+
+WIDTHS = {"column": 3.25, "page": 6.75}
+"""In inches: one column of a paper that has two, and the whole text."""
+LINE = 0.135
+"""The height of a line of text, in inches."""
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7", "#222222")
@@ -37,28 +45,32 @@ _SETTINGS: dict[Any, Any] = {
     "text.parse_math": False,
     "text.usetex": False,
     "text.color": INK,
-    "font.size": 10,
+    "font.size": 8,
+    "pdf.fonttype": 42,  # TrueType, as publishers refuse the default, Type 3.
+    "ps.fonttype": 42,
     "figure.facecolor": "white",
     "axes.facecolor": "white",
     "axes.prop_cycle": f"cycler(color={list(COLOURS)})",
     "axes.edgecolor": MUTED,
+    "axes.linewidth": 0.6,
     "axes.labelcolor": INK,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlelocation": "left",
-    "axes.titlesize": 11,
+    "axes.titlesize": 8,
     "axes.titleweight": "normal",
     "axes.axisbelow": True,
     "axes.grid": False,
     "axes.formatter.use_mathtext": False,
     "grid.color": "#E4E4E4",
+    "grid.linewidth": 0.6,
     "xtick.color": MUTED,
     "ytick.color": MUTED,
     "xtick.labelcolor": INK,
     "ytick.labelcolor": INK,
     "legend.frameon": False,
-    "lines.linewidth": 1.8,
-    "lines.markersize": 5.5,
+    "lines.linewidth": 1.3,
+    "lines.markersize": 4.2,
 }
 
 
@@ -104,9 +116,25 @@ class Plot(Figure):
         return image.getvalue()
 
 
-def figure(width: float = 7.0, height: float = 3.8) -> Plot:
+def figure(width: float = 5.6, height: float = 3.0) -> Plot:
     """Returns an empty plot of this size in inches."""
-    return Plot(figsize=(width, height), dpi=100, layout="constrained")
+    return Plot(figsize=(width, height), dpi=150, layout="constrained")
+
+
+def inches(width: Width) -> float:
+    """Returns the inches that "column", "page" or a number stands for."""
+    if isinstance(width, str):
+        if width not in WIDTHS:
+            raise unknown("width", width, WIDTHS)
+        return WIDTHS[width]
+    if not 2.5 <= width <= 50:
+        raise InputError(f'The width is {width}. Give 2.5 to 50 inches, "column" or "page".')
+    return float(width)
+
+
+def letters(space: float) -> int:
+    """Returns how many letters fit into a line of this many inches."""
+    return int(space * 15.5)
 
 
 @styled

@@ -4,43 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_bool_dtype, is_numeric_dtype
+from pandas.api.types import is_numeric_dtype
 from tabulate import tabulate
 
-from lab.report.formatting import cell, interval, score, seconds, shorten
+from lab.report.excerpts import excerpt
+from lab.report.formatting import shorten
 from lab.report.rendering import render
-from lab.report.table.escaping import for_latex, for_markdown, for_spreadsheet
+from lab.report.table.columns import Cell, Column, shown_columns
+from lab.report.table.escaping import for_markdown, for_spreadsheet
+from lab.report.table.latex import for_latex, tabular
 
 NOTEBOOK_ROWS = 60
 CELL_CHARS = 300
-_PARTS = ("_low", "_high", "_p")
-
-
-class Cell(NamedTuple):
-    """A cell as it is shown: its text, the value behind it, and that value's interval."""
-
-    text: str
-    value: Any = None
-    interval: str = ""
-
-
-class Column(NamedTuple):
-    """A column as it is shown."""
-
-    name: str
-    numeric: bool
-    cells: list[Cell]
 
 
 class Table(pd.DataFrame):
     """A DataFrame that is formatted for reading, and whose exports keep a user's text as text.
 
     The columns `m`, `m_low`, `m_high` and `m_p` of a metric are shown as one: the mean, a `*` if
-    it is significant, and the interval.
+    it is significant, and the interval. So are `m_delta`, `m_delta_low` and `m_delta_high`, its
+    difference from the baseline, under the heading "Δ m".
     """
 
     @classmethod
@@ -50,7 +37,10 @@ class Table(pd.DataFrame):
         Args:
             frame: The rows.
             **attrs: A `title` to show above the table, a list of `notes` to show below it, and a
-                list of columns that are `hidden` from view, though CSV still has them.
+                `key` that maps a column's name to its meaning. `hidden` lists the columns that
+                only CSV has, and `lower_is_better` those whose lowest score is the best. With
+                `intervals=False`, no interval is shown. A long `text` is opened at its match
+                with `query`.
         """
         table = cls(frame.reset_index(drop=True))
         table.attrs.update(attrs.items())
@@ -62,21 +52,13 @@ class Table(pd.DataFrame):
 
     def shown(self) -> list[Column]:
         """Returns the visible columns, with their cells formatted."""
-        frame = self._flat()
-        metrics = [name for name in frame if all(f"{name}{part}" in frame for part in _PARTS)]
-        hidden = {f"{name}{part}" for name in metrics for part in _PARTS}
-        hidden |= set(self.attrs.get("hidden", ()))
-        rows = frame.to_dict("records")
-        columns = []
-        for name in [name for name in frame.columns if name not in hidden] or frame.columns:
-            if name in metrics:
-                cells = [Cell(score(row, name), row[name], interval(row, name)) for row in rows]
-            else:
-                text = seconds if name == "seconds" else cell
-                cells = [Cell(text(row[name]), row[name]) for row in rows]
-            numeric = is_numeric_dtype(frame[name]) and not is_bool_dtype(frame[name])
-            columns.append(Column(name, numeric, cells))
-        return columns
+        return shown_columns(self._flat(), self.attrs)
+
+    def explained(self) -> dict[str, str]:
+        """Returns what each visible column means, by its heading, where the table knows."""
+        key = self.attrs.get("key", {})
+        no_rows: Any = self.head(0)
+        return {c.heading: key[c.name] for c in no_rows.shown() if c.name in key}
 
     def to_csv(self, *args: Any, **options: Any) -> Any:  # type: ignore[override]
         """Writes every column as CSV, escaping any text that a spreadsheet would run.
@@ -96,10 +78,12 @@ class Table(pd.DataFrame):
         if options:
             return self._escaped(for_markdown).to_markdown(buf, **options)
         notes = map(for_markdown, self.attrs.get("notes", ()))
-        return _written([self._grid("pipe", for_markdown, self), *notes], buf)
+        return _written([self._grid("pipe", _markdown_cell, for_markdown), *notes], buf)
 
     def to_latex(self, buf: Any = None, **options: Any) -> Any:  # type: ignore[override]
-        """Writes the table as it is shown, with its notes, as LaTeX that needs no package.
+        """Writes the table as it is shown, with its notes, as LaTeX for the package booktabs.
+
+        The best score of each column and dataset is in bold.
 
         Args:
             buf: A path or an open file. Without it, the text is returned.
@@ -107,17 +91,26 @@ class Table(pd.DataFrame):
         """
         if options:
             return self._escaped(for_latex).to_latex(buf, **options | {"escape": False})
-        notes = [rf"{{\footnotesize {for_latex(n)}\par}}" for n in self.attrs.get("notes", ())]
-        return _written([self._grid("latex_raw", for_latex, self), *notes], buf)
+        text = " ".join(map(for_latex, self.attrs.get("notes", ())))
+        notes = [rf"\smallskip{{\footnotesize\raggedright\noindent {text}\par}}"] * bool(text)
+        return _written([tabular(self.shown(), self.attrs.get("groups", {})), *notes], buf)
 
     def to_text(self, width: int = CELL_CHARS, intervals: Container[str] = ()) -> str:
         """Formats the table for a terminal.
 
         Args:
             width: The most characters in a cell.
-            intervals: The names of the metrics whose intervals are shown.
+            intervals: The names of the columns whose intervals are shown.
         """
-        grid = self._grid("simple", lambda text: shorten(text, width), intervals)
+
+        def text(column: Column, cell: Cell) -> str:
+            if cell.query:
+                return _terminal_lines(excerpt(cell.text, cell.query, width))
+            return shorten(
+                f"{cell.text}{cell.marks} {cell.interval * (column.name in intervals)}", width
+            )
+
+        grid = self._grid("simple", text, lambda heading: shorten(heading, width))
         return "\n\n".join(filter(None, [shorten(self.attrs.get("title", ""), CELL_CHARS), grid]))
 
     def _repr_html_(self) -> str:
@@ -131,6 +124,7 @@ class Table(pd.DataFrame):
             more=len(self) - len(head),
             title=self.attrs.get("title", ""),
             notes=self.attrs.get("notes", ()),
+            key=self.explained(),
             width=CELL_CHARS,
         )
 
@@ -160,24 +154,29 @@ class Table(pd.DataFrame):
             frame[name] = [escaped(value) for value in frame[name]]
         return frame.rename(columns=escape)
 
-    def _grid(self, style: str, escape: Callable[[str], str], intervals: Container[str]) -> str:
+    def _grid(
+        self, style: str, text: Callable[[Column, Cell], str], heading: Callable[[str], str]
+    ) -> str:
         columns = self.shown()
-        texts = [
-            [escape(f"{c.text} {c.interval if name in intervals else ''}") for c in cells]
-            for name, _, cells in columns
-        ]
         # A mark or an interval follows a score, so scores line up on the left.
-        sides = [
-            "right" if column.numeric and f"{column.name}_p" not in self else "left"
-            for column in columns
-        ]
+        sides = ["right" if column.numeric and not column.scores else "left" for column in columns]
         return tabulate(
-            list(zip(*texts, strict=True)),
-            [escape(column.name) for column in columns],
+            list(zip(*([text(c, cell) for cell in c.cells] for c in columns), strict=True)),
+            [heading(column.heading) for column in columns],
             style,
             disable_numparse=True,
             colalign=sides if len(self) else None,
         )
+
+
+def _markdown_cell(_: Column, cell: Cell) -> str:
+    text = f"**{cell.text}**" if cell.best else for_markdown(cell.text)
+    return f"{text}{for_markdown(cell.marks)} {cell.interval}".rstrip()
+
+
+def _terminal_lines(text: str) -> str:
+    """Keeps a text's line breaks, without its blank lines and with tabs as spaces."""
+    return "\n".join(line for line in text.expandtabs(2).splitlines() if line.strip())
 
 
 def _written(paragraphs: list[str], target: str | Path | TextIO | None) -> str | None:

@@ -12,29 +12,45 @@ from lab.experiment.evaluation.result import HITS_KEPT
 from lab.experiment.record.history import Difference
 from lab.experiment.record.run import QUESTION_KEY
 from lab.limits import check_limit
+from lab.report.formatting import cell, isolated
+from lab.report.prose.glossary import stage_notes
+from lab.report.prose.notes import failures
+from lab.report.selection import constant_keys, with_local_times
 from lab.report.table.frame import Table
-from lab.report.table.notes import failures
-from lab.report.table.results import constant_keys
 from lab.video.spans import spans_in
 
 _MISS_COLUMNS = ["pipeline", "seed", *QUESTION_KEY, "category", "question", "answer", "turn_id"]
-_MISS_COLUMNS += ["speaker", "text", "rank", "stage", "step"]
+_MISS_COLUMNS += ["speaker", "role", "time", "text", "rank", "stage", "step"]
+MISS_KEY = {
+    "rank": "Where the evidence stands among the retrieved turns, if it is in the top 100.",
+    "stage": "How far the evidence got.",
+    "step": "The step that left it out, retired it, or last pushed it down.",
+}
 
 
 def misses(run: Run, pipeline: str | None, k: int) -> Table:
     _check_ran(run, pipeline)
     if not run.arrow("evidence").num_rows and run.ok:
         raise InputError("Misses need questions with evidence, and a pipeline that ranks memories.")
-    rows = run.misses(pipeline, k).astype({"rank": "Int64"})
+    said = run.turns[["dataset", "conversation_id", "turn_id", "role", "time", "utc_offset"]]
+    rows = run.misses(pipeline, k).astype({"rank": "Int64"}).merge(said, how="left")
+    rows = with_local_times(rows)[_MISS_COLUMNS]
     hidden = [
         *constant_keys(run),
         "category",
         "answer",
         "speaker",
+        *blank_columns(rows),
         *["pipeline"] * (pipeline is not None),
     ]
     title = f"Evidence outside the top {k}" + (f" of {pipeline}" if pipeline else "")
-    return Table.of(rows[_MISS_COLUMNS], title=title, hidden=hidden, notes=list(failures(run)))
+    notes = [*failures(run), *stage_notes(rows["stage"].unique())]
+    return Table.of(rows, title=title, hidden=hidden, notes=notes, key=MISS_KEY)
+
+
+def blank_columns(rows: pd.DataFrame) -> list[str]:
+    """Lists which of the columns `time`, `speaker` and `role` say nothing in any row."""
+    return [name for name in ("time", "speaker", "role") if not any(map(cell, rows[name]))]
 
 
 def hits(run: Run, question: str | int, pipeline: str | None, k: int) -> Table:
@@ -44,12 +60,15 @@ def hits(run: Run, question: str | int, pipeline: str | None, k: int) -> Table:
     rows = run.table("hits", pipeline)
     rows = rows[(rows["rank"] <= k) & (rows[QUESTION_KEY] == asked[QUESTION_KEY]).all(axis=1)]
     rows = rows.assign(evidence=[cites_evidence(ids, asked["evidence"]) for ids in rows["sources"]])
-    columns = ["pipeline", "seed", "rank", "score", "evidence", "text", "sources", "memory_id"]
+    columns = ["pipeline", "seed", "rank", "score", "evidence", "time", "speaker", "role", "text"]
+    hidden = [*constant_keys(run), "memory_id", *blank_columns(rows)]
+    answer = isolated(asked["answer"] or "–")
     return Table.of(
-        rows[columns],
+        with_local_times(rows)[[*columns, "sources", "memory_id"]],
         title=asked["question"],
-        notes=[f"Answer: {asked['answer'] or '–'}", f"Evidence: {', '.join(asked['evidence'])}"],
-        hidden=[*constant_keys(run), "memory_id", *["pipeline"] * (pipeline is not None)],
+        query=asked["question"],
+        notes=[f"Answer: {answer}", f"Evidence: {', '.join(asked['evidence'])}"],
+        hidden=[*hidden, *["pipeline"] * (pipeline is not None)],
     )
 
 
@@ -67,7 +86,8 @@ def changes(difference: Difference) -> Table:
         rows.rename(columns={"a": "before", "b": "after", "delta": "gain"}),
         title=repr(difference),
         notes=[
-            "moved: each piece of evidence with its rank before and after (–: not in the top 100)."
+            *difference.notes,
+            "moved: each piece of evidence with its rank before and after (–: not in the top 100).",
         ],
         hidden=["dataset"] * (rows["dataset"].nunique() < 2),
     )
