@@ -1,5 +1,6 @@
 """Small data whose scores can be checked by hand, and text that must stay text."""
 
+import numpy as np
 import pandas as pd
 
 import lab
@@ -8,6 +9,10 @@ MARKUP = '</script><img src=x onerror="window.ran=1"><b id="injected">'
 MATHS = r"$\frac{a$ costs $5 and $6"
 FORMULA = '=HYPERLINK("x","y")'
 CHINESE = "成都熊猫"
+ARABIC = "iPhone اشتريت هاتفا جديدا من Apple أمس"
+LONG_TURN = (
+    "Notes of the day.\n" + "Nothing much happened here. " * 60 + "\nThe safe's code is:\n4471"
+)
 AWKWARD = [MARKUP, MATHS, FORMULA, CHINESE]
 
 
@@ -54,6 +59,54 @@ def awkward():
         ),
         name=FORMULA,
     )
+
+
+def chat_log():
+    """A log with roles and dates but no speakers, one long turn, and one in Arabic."""
+    texts = ["Hello there.", LONG_TURN, ARABIC, *(f"Filler {n}." for n in range(9))]
+    turns = pd.DataFrame(
+        {
+            "turn_id": [f"t{n}" for n in range(1, 13)],
+            "role": ["user", "assistant"] * 6,
+            "text": texts,
+            "time": [f"2024-03-{day:02}T21:30-05:00" for day in range(12, 0, -1)],
+        }
+    )
+    asked = ["What is the safe's code?", ARABIC, *(f"Which filler is {n}?" for n in range(9))]
+    questions = {
+        "question_id": [f"q{n}" for n in range(1, 12)],
+        "question": asked,
+        "evidence": turns["turn_id"][1:].tolist(),
+    }
+    return lab.load(turns=turns, questions=pd.DataFrame(questions), name="log")
+
+
+@lab.step
+def shuffled(memories, questions, context):
+    """Ranks the memories in an order that the seed decides."""
+    pairs = questions[["question_id"]].merge(memories[["memory_id"]], how="cross")
+    return pairs.assign(score=np.random.default_rng(context.seed).random(len(pairs)))
+
+
+@lab.step
+def skip(memories, first: int = 0, step: int = 1, twice: bool = False):
+    """Drops memories from the start. Of the grid in the tests, one variant fails."""
+    if (first, step, twice) == (2, 2, True):
+        raise RuntimeError("unlucky variant")
+    return memories.iloc[first::step]
+
+
+def word_order(element):
+    """The words of an element in Chromium, from left to right as they are drawn."""
+    return element.evaluate("""element => {
+        const words = [...element.textContent.matchAll(/\\S+/g)].map((word) => {
+            const range = new Range();
+            range.setStart(element.firstChild, word.index);
+            range.setEnd(element.firstChild, word.index + word[0].length);
+            return [range.getBoundingClientRect(), word[0]];
+        });
+        return words.sort(([a], [b]) => b.top - a.top || a.left - b.left).map(([, word]) => word);
+    }""")
 
 
 FORWARD = lab.Ingest() >> fixed_order

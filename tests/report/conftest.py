@@ -33,6 +33,41 @@ def sweep_report():
     return lab.compare({"bm25": "bm25", "swept": grid}, data, ["recall@5"], workers=1)
 
 
+@pytest.fixture(scope="session")
+def grids_report():
+    """A 3 x 2 x 2 grid in which one variant fails, beside a grid of other parameters."""
+    axes = {"first": [0, 1, 2], "step": [1, 2], "twice": [False, True]}
+    skip = {"tests.report.cases:skip": {name: {"grid": values} for name, values in axes.items()}}
+    order = {"tests.report.cases:fixed_order": {"reverse": {"grid": [False, True]}}}
+    pipelines = {
+        "cube": ["Ingest", skip, "tests.report.cases:fixed_order"],
+        "line": ["Ingest", order],
+    }
+    return lab.compare(pipelines, cases.counting(2), ["recall@2"], tune=True, workers=1)
+
+
+@pytest.fixture(scope="session")
+def log_report():
+    pipelines = {"forward": cases.FORWARD, "bm25": "bm25"}
+    return lab.compare(pipelines, cases.chat_log(), ["recall@1"], workers=1)
+
+
+@pytest.fixture(scope="session")
+def suite_report():
+    """Three datasets. On `late`, only the last turn is asked for."""
+    counting = cases.counting(4)
+    late = lab.load(
+        turns=counting.turns, questions=counting.questions.query("category == 'late'"), name="late"
+    )
+    data = [counting, late, lab.load(cases.counting(6), name="more")]
+    pipelines = {
+        "backward": cases.BACKWARD,
+        "forward": cases.FORWARD,
+        "broken": lab.Ingest() >> cases.broken,
+    }
+    return lab.compare(pipelines, data, ["recall@2", "mrr"], workers=1)
+
+
 @pytest.fixture(scope="module")
 def browser():
     from playwright.sync_api import sync_playwright

@@ -1,3 +1,5 @@
+import re
+
 import pandas as pd
 import pytest
 
@@ -20,8 +22,10 @@ def test_the_table_has_scores_sizes_and_costs(report):
 
 def test_the_text_marks_significance_and_says_what_was_left_out(report):
     text = str(report)
-    assert "0.667* [0.667, 0.667]" in text
-    assert "0.333*" not in text
+    assert re.search(
+        r"forward +24 +0\.667 \[0\.4\d+, 0\.8\d+\] +\+0\.333 \[-0\.\d+, \+0\.\d+\]", text
+    )
+    assert re.search(r"forward +1\.000\* +0\.000\*", text) and "0.333*" not in text
     assert "24 questions on 8 conversations. Excluded: 1 " in text
     assert "early (16)" in text
 
@@ -135,6 +139,13 @@ def test_a_dataset_with_answers_alone_is_shown_by_the_metric_that_fits_it(tmp_pa
         (lambda r: r.hits("c1/secnd"), "Did you mean 'c1/second'"),
         (lambda r: r.hits(0, k=11), "over the limit of 10"),
         (lambda r: r.explore("foward"), "Did you mean 'forward'"),
+        (lambda r: r.explore(seed=7), "Choose from: 0"),
+        (lambda r: r.table("recal@2"), "Did you mean 'recall@2'"),
+        (lambda r: r.table([]), "list of metrics is empty"),
+        (lambda r: r.table(layout="wid"), "Did you mean 'wide'"),
+        (lambda r: r.leaderboard("mr"), "Did you mean 'mrr'"),
+        (lambda r: r.plot(width="colum"), "Did you mean 'column'"),
+        (lambda r: r.plot(width=0), "2.5 to 50 inches"),
     ],
 )
 def test_wrong_names_are_refused_with_the_nearest(report, call, message):

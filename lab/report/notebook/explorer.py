@@ -50,7 +50,7 @@ class Explorer(widgets.VBox):
         self._after(self._open)(None)
 
     def _after(self, settle: Callable[[], None]) -> Callable[[Any], None]:
-        """Returns an observer that lets `settle` set the other controls, and then shows the hits."""
+        """Returns an observer that lets `settle` set the other controls, then shows the hits."""
 
         def observer(_: Any) -> None:
             if self._changing:
@@ -78,7 +78,7 @@ class Explorer(widgets.VBox):
         self.query.value, self._last_picked = "", self.question.index
 
     def _type(self) -> None:
-        """A typed question takes the place of the picked one, which is back once the box is empty."""
+        """A typed question replaces the picked one, which is back once the box is empty."""
         self.question.index = None if self.query.value.strip() else self._last_picked
 
     def _show(self) -> None:

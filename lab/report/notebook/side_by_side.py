@@ -86,7 +86,7 @@ def _is_found(fate: Mapping[str, Any], k: int) -> bool:
 
 
 def _account(fate: Mapping[str, Any], k: int) -> str:
-    """Tells what became of a piece of evidence. A hit may cite several turns, and each is a rank."""
+    """Tells what became of a piece of evidence. Each turn that a hit cites takes a rank."""
     rank, hit = (int(fate[name]) if pd.notna(fate[name]) else None for name in ("rank", "hit"))
     places = [f"rank {rank}"] * bool(rank) + [f"in hit {hit}"] * (hit not in (None, rank))
     if _is_found(fate, k):

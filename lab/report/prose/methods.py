@@ -22,7 +22,7 @@ def bibtex(run: Run) -> str:
 
 
 def _entry(data: Mapping[str, Any]) -> str:
-    """Returns the entry of the card with this citation, or else one that holds only the citation."""
+    """Returns the entry of the card with this citation, or else one with only the citation."""
     if not (citation := data["citation"]):
         return ""
     for card in cards().values():
@@ -84,7 +84,7 @@ def _measures(run: Run) -> Iterator[str]:
     if (seeds := len(run.record["seeds"])) > 1:
         yield f"Each question's score was first averaged over {seeds} seeds."
     if any(result["cross_validated"] for result in run.record["results"]):
-        yield f"Steps that learn were cross-validated in {spec['folds']} folds of whole conversations."
+        yield f"Steps that learn were cross-validated in {spec['folds']} folds of conversations."
     for name, tuned in run.record["tuning"].items():
         yield (
             f"For {isolated(name)}, the variant was chosen by {tuned['metric']} in each of "

@@ -21,7 +21,7 @@ SAMPLE = """
 import lab
 report = lab.compare(["cosine", "bm25", "default"], "sample", workers=1)
 display(report, report.hits(0, "default", k=4), report.plot())
-report.explore()
+report.explore(["cosine", "bm25", "default"])
 """
 AWKWARD_DATA = """
 import lab
@@ -97,10 +97,19 @@ def test_the_explorer_answers_picked_and_typed_questions(run_cell):
     expect(explorer.locator("h3")).to_have_text(lab.load("sample").questions["question"][11])
     expect(explorer.locator(".lost").first).to_contain_text(", by ")
     expect(explorer.locator(".evidence").first).to_contain_text("✓ evidence")
+    expect(explorer.locator(".origin")).to_contain_text("the run recorded")
+    output.get_by_label("Run again for signals").check()
     hit = explorer.locator("section").last.locator(".hit").first
-    hit.locator("summary").click()
+    expect(hit.locator("dl")).to_be_attached()
+    hit.locator("summary").first.click()
     expect(hit.locator("dl")).to_be_visible()
     expect(hit.locator(".source")).to_be_visible()
+
+    picked = explorer.locator("h3").inner_text()
+    for typed in ("greyhound", ""):
+        output.get_by_placeholder("Type a question").fill(typed)
+        output.get_by_placeholder("Type a question").press("Enter")
+        expect(explorer.locator("h3")).to_have_text(typed or picked)
 
 
 def test_awkward_text_stays_text(run_cell):

@@ -1,5 +1,6 @@
 import io
 import json
+import re
 
 import pandas as pd
 import pytest
@@ -99,3 +100,10 @@ def test_a_hit_shows_the_time_on_its_speakers_clock():
     found = search(lab.load(turns=turns), "kayak", "bm25")
     assert sorted(time.isoformat(timespec="minutes") for time in found["time"]) == times
     assert "2024-03-09 21:30" in str(found)
+
+
+def test_a_hit_of_a_log_has_its_role_and_opens_at_its_match_with_its_line_breaks(log_report):
+    for hits in (search(cases.chat_log(), "safe's code", "bm25"), log_report.hits("q1", "bm25")):
+        assert hits["role"][0] == "assistant" and hits["text"][0] == cases.LONG_TURN
+        assert re.search(r"assistant.*….*\n.*The safe's code is: *\n +4471", hits.to_text(120))
+        assert "code is:\n4471</div><details>" in hits._repr_html_()

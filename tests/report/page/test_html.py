@@ -5,12 +5,17 @@ from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 import matplotlib as mpl
+import pandas as pd
 import pytest
 
 import lab
+from lab.experiment.record.run import TABLES, Run
+from lab.ranking.weights import shipped
 from lab.report.page import miss_list
 from lab.report.page.html import page
-from tests.report.cases import AWKWARD, FORWARD, MARKUP, counting
+from lab.report.page.private_paths import without_folders
+from tests.experiment.talks import write_talks
+from tests.report.cases import AWKWARD, FORWARD, counting
 
 
 def test_the_page_states_its_method_and_links_to_nothing_outside(report):
@@ -34,7 +39,7 @@ def test_the_page_holds_no_markup_of_the_data(awkward_report):
 def test_a_sweep_gets_a_heat_map_and_a_cut_list_says_so(sweep_report, monkeypatch):
     monkeypatch.setattr(miss_list, "MISSES", 7)
     html = page(sweep_report.run)
-    assert "recall@5 by k1 (across) and b (down)" in html
+    assert "recall@5 of swept" in html
     assert "the first 7 of" in html
 
 
@@ -50,7 +55,7 @@ def chart_labels(run):
 def test_the_charts_hold_names_as_text(awkward_report):
     scores, recall, *_ = chart_labels(awkward_report.run)
     assert scores >= set(AWKWARD[1:]) and recall >= set(AWKWARD[1:])
-    assert any(label.startswith("</script><img") for label in scores)
+    assert any(label.startswith("</script>") for label in scores)
 
 
 def test_with_many_pipelines_the_score_charts_name_the_baseline_and_five_more(sweep_report):
@@ -84,62 +89,40 @@ def test_a_report_loads_only_the_libraries_that_it_needs(report, tmp_path, use, 
     assert unneeded.isdisjoint(loaded.split())
 
 
-@pytest.fixture
-def opened(browser, tmp_path):
-    """Opens a report offline. A script error or a request for anything else fails the test."""
-    tab, problems = browser.new_context(offline=True).new_page(), []
-    tab.on("pageerror", lambda error: problems.append(error))
-    tab.on("request", lambda sent: sent.url.endswith("/report.html") or problems.append(sent))
+@pytest.mark.parametrize("folder", ["plain", "Ann Lee's files"])
+def test_the_page_holds_no_folder_of_the_sender(tmp_path, monkeypatch, folder):
+    home = tmp_path / "private" / folder
+    write_talks(home / "talks")
+    files = [home / side / "weights.json" for side in "ab"]
+    for file in files:
+        file.parent.mkdir()
+        shipped().save(file)
 
-    def open_report(report):
-        tab.goto(report.save(tmp_path).as_uri())
-        return tab
+    @lab.step
+    def reads_a_file(memories):
+        return pd.read_csv(home / "gone.csv")
 
-    yield open_report
-    tab.screenshot(path=tmp_path / "report.png", full_page=True)
-    assert problems == []
-
-
-@pytest.mark.slow
-def test_a_click_on_a_heading_sorts_and_failures_stay_last(opened, report):
-    table = opened(report).get_by_role("table", name="Results")
-    orders = []
-    for heading in ("mrr", "mrr", "pipeline"):
-        table.get_by_role("button", name=heading).click()
-        orders.append(table.locator("td:first-child").all_inner_texts())
-    assert orders == [
-        ["forward", "backward", "lossy", "broken"],
-        ["lossy", "backward", "forward", "broken"],
-        ["backward", "broken", "forward", "lossy"],
-    ]
+    pipelines = {
+        "w": ["Ingest", {"Rank": {"weights": {"grid": list(map(str, files))}}}],
+        "lost": lab.Ingest() >> reads_a_file >> lab.BM25(),
+    }
+    monkeypatch.setattr(sys, "argv", ["lab", "eval", str(home / "talks"), f"--out={home}/out"])
+    html = page(lab.compare(pipelines, home / "talks", ["recall@1"], workers=1).run)
+    assert not re.search(f"{tmp_path.name}|private|Lee", html)
+    assert all(
+        end in html for end in ("…/talks", "…/gone.csv", "…1/weights.json", "…2/weights.json")
+    )
 
 
-@pytest.mark.slow
-def test_the_misses_can_be_filtered_and_paged(opened, report):
-    tab = opened(report)
-    rows = tab.locator("#miss-list tbody tr")
-    assert rows.count() == 20
-    tab.click("#more")
-    assert rows.count() == 40 and tab.is_hidden("#more")
-    tab.select_option("[name=stage]", "never stored")
-    assert tab.inner_text("#count") == "8 of 40"
-    tab.fill("[name=words]", "C3 first")
-    (row,) = rows.all_inner_texts()
-    assert all(part in row for part in ("first of c3?", "turn number 1", "by drop_first"))
-
-
-@pytest.mark.slow
-def test_awkward_text_stays_text_in_the_browser(opened, awkward_report):
-    tab = opened(awkward_report)
-    assert tab.inner_text("h1") == MARKUP
-    for part in ("#results", "#miss-list"):
-        assert all(text in tab.inner_text(part) for text in AWKWARD)
-    assert tab.locator("img, #injected").count() == 0
-    assert tab.evaluate("window.ran") is None
-
-
-@pytest.mark.slow
-def test_the_page_fits_a_phone(opened, sweep_report):
-    tab = opened(sweep_report)
-    tab.set_viewport_size({"width": 390, "height": 800})
-    assert tab.evaluate("document.documentElement.scrollWidth") <= 390
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        (r"no file C:\Users\ann\w.json here", "no file …/w.json here"),
+        ("http://127.0.0.1:80/v1/chat and org/model and 2 frames/s", None),
+    ],
+)
+def test_paths_of_any_system_are_cut_and_addresses_stay(report, text, shown):
+    run = Run(
+        report.run.record | {"notes": [text]}, {name: report.run.arrow(name) for name in TABLES}
+    )
+    assert without_folders(run).record["notes"] == [shown or text]

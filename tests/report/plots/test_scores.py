@@ -1,4 +1,7 @@
+import io
 import warnings
+from functools import partial
+from itertools import combinations
 
 import matplotlib as mpl
 import pandas as pd
@@ -6,8 +9,8 @@ import pytest
 from matplotlib.text import Text
 
 from lab.errors import InputError
-from lab.report import diagrams
-from lab.report.plots import scores as plots
+from lab.report import diagrams, plots
+from lab.report.plots.labels import labels
 from tests.report.cases import AWKWARD, CHINESE, FORMULA, MATHS
 
 NAMES = [MATHS, FORMULA, CHINESE, "_private"]
@@ -25,7 +28,7 @@ def drawn(figure):
         assert figure._repr_png_().startswith(b"\x89PNG")
     texts = [text for text in figure.findobj(Text) if text.get_visible()]
     assert not any(text.get_parse_math() for text in texts if "$" in text.get_text())
-    return {text.get_text() for text in texts}
+    return {text.get_text().replace("\n", " ") for text in texts}
 
 
 @pytest.mark.parametrize(
@@ -52,8 +55,8 @@ def test_labels_stay_text_and_global_settings_stay_as_they_were(plot):
 
 def test_a_failed_pipeline_has_no_dot(report):
     figure = report.plot()
-    assert drawn(figure) >= {"broken", "failed", "0.667*"}
-    assert figure.get_supxlabel().startswith("broken on counting: failed")
+    assert drawn(figure) >= {"broken", "failed", "0.667"}
+    assert any(text.startswith("broken on counting: failed") for text in drawn(figure))
     assert pd.notna(figure.axes[0].lines[0].get_xdata()).tolist() == [True, True, True, False]
 
 
@@ -63,15 +66,67 @@ def test_the_recall_curve_agrees_with_the_metric(report):
     assert [recall[k] for k in (1, 2, 10, 20)] == pytest.approx([1 / 3, 2 / 3, 2 / 3, 1])
 
 
-@pytest.mark.parametrize("kind", ["categories", "tokens", "time"])
+@pytest.mark.parametrize("kind", ["categories", "tokens", "time", "write", "query"])
 def test_the_plots_of_a_run_name_its_pipelines(awkward_report, kind):
     assert drawn(awkward_report.plot(kind)) >= set(AWKWARD[1:])
 
 
+def cell_texts(ax):
+    return [text.get_text().replace("\n", " ") for text in ax.texts]
+
+
 def test_the_heat_map_holds_each_variant(sweep_report):
-    cells = sweep_report.plot("sweep", x="b").axes[0].images[0].get_array()
-    assert cells.shape == (4, 2)
-    assert cells.ravel().tolist() == sweep_report.table()["recall@5"].tolist()[1:]
+    (ax,) = sweep_report.plot("sweep", x="b").axes
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("b", "k1")
+    assert cell_texts(ax) == [f"{mean:.3f}" for mean in sweep_report.table()["recall@5"][1:]]
+
+
+def test_each_grid_has_its_own_map_and_a_cell_with_a_failure_has_no_score(grids_report):
+    cube, line = grids_report.plot("sweep").axes
+    assert cell_texts(cube) == ["0.667", "0.333", "0.000", "0.333", "0.333", "1 of 2 failed"]
+    assert cube.collections[0].get_array().mask.ravel().tolist() == [False] * 5 + [True]
+    assert cell_texts(line) == ["0.667", "0.333"]
+    assert len(grids_report.plot("sweep", x="reverse").axes) == 1
+    with pytest.raises(InputError, match="two parameters of one grid"):
+        grids_report.plot("sweep", x="reverse", y="first")
+
+
+@pytest.mark.parametrize("kind", ["comparison", "recall", "categories", "query", "sweep"])
+def test_a_pdf_is_a_column_wide_with_truetype_fonts(sweep_report, kind):
+    pdf = io.BytesIO()
+    sweep_report.plot(kind).savefig(pdf, format="pdf")
+    assert b"/MediaBox [ 0 0 234 " in pdf.getvalue()
+    assert b"/FontFile2" in pdf.getvalue() and b"/Type3" not in pdf.getvalue()
+
+
+@pytest.mark.parametrize("width", ["column", "page"])
+@pytest.mark.parametrize("plot", [plots.comparison, partial(plots.tradeoff, x="k", y="mean")])
+def test_long_names_are_whole_apart_and_inside_the_figure(plot, width):
+    names = [
+        f"hybrid[encoder=sentence-transformers/all-MiniLM-L6-v2,w={n},method=zscore]"
+        for n in range(12)
+    ]
+    figure = plot(pd.DataFrame({"pipeline": names, "k": 1, "mean": 0.5}), width=width)
+    figure.draw_without_rendering()
+    texts = [
+        text
+        for text in figure.findobj(Text)
+        if text.get_text().startswith("hybrid") and text.get_visible()
+    ]
+    assert sorted(text.get_text().replace("\n", "") for text in texts) == sorted(names)
+    boxes = [text.get_window_extent() for text in texts]
+    assert all(figure.bbox.contains(*box.min) and figure.bbox.contains(*box.max) for box in boxes)
+    assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+
+
+def test_names_that_must_be_cut_still_differ():
+    assert len(set(labels(["a" * 200 + middle + "z" * 200 for middle in "12"], 50))) == 2
+
+
+def test_a_point_under_others_can_still_be_seen():
+    table = pd.DataFrame({"pipeline": ["everything", "same"], "tokens": 9, "mean": 0.5})
+    first, second = plots.tradeoff(table, "tokens", "mean").axes[0].lines
+    assert second.get_fillstyle() == "none" and first.get_markersize() > second.get_markersize()
 
 
 def test_a_sweep_is_cut_to_the_baseline_and_its_best(sweep_report):

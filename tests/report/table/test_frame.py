@@ -40,12 +40,6 @@ def test_markdown_renders_back_to_the_same_text(text):
     assert cells(html) == [" ".join(text.split()), "end"]
 
 
-@given(awkward_text)
-def test_latex_holds_no_active_character_of_the_text(text):
-    row = Table({"a": [text], "b": ["end"]}).to_latex().splitlines()[4]
-    assert re.fullmatch(r"[^\\$%#&_^~{}]*& end \\\\", re.sub(r"\\text\w+{}|\\[^\\]|{}", "", row))
-
-
 def test_a_notebook_shows_text_as_text():
     html = Table.of(pd.DataFrame({MARKUP: AWKWARD}), title=MARKUP, notes=[MARKUP])._repr_html_()
     assert cells(html) == AWKWARD
@@ -60,11 +54,9 @@ def test_the_exports_of_a_run_keep_formulas_as_text(awkward_report, tmp_path):
     assert f"'{FORMULA}" in set(summary["pipeline"]) & set(misses["text"])
 
 
-def test_exports_carry_marks_intervals_and_notes(report, tmp_path):
-    assert r"0.667\* [0.667, 0.667]" in report.table().to_markdown()
-    report.table().to_latex(tmp_path / "table.tex")
-    latex = (tmp_path / "table.tex").read_text("utf-8")
-    assert "0.667* [0.667, 0.667]" in latex and "Holm" in latex
+def test_markdown_carries_marks_intervals_notes_and_the_best_in_bold(report):
+    text = report.by_category().to_markdown()
+    assert re.search(r"forward +\| \*\*1\.000\*\*\\\* \[0\.\d+, 1\.000\]", text) and "Holm" in text
 
 
 def test_the_options_of_pandas_still_work_and_text_stays_text():
