@@ -17,7 +17,6 @@ from lab.experiment import Run, compare_runs, make_spec, run_experiment
 from lab.experiment.execution.dispatch import Options
 from lab.experiment.spec.datasets import load_datasets
 from lab.experiment.spec.schema import Spec, parse_spec
-from lab.files import replacing
 from lab.report import selection
 from lab.report.formatting import DELTA
 from lab.report.overall import overall_metric
@@ -33,6 +32,20 @@ if TYPE_CHECKING:
 
 Folder = str | os.PathLike[str]
 _TERMINAL_CATEGORIES = 8
+
+
+def _write_summary(run: Run, path: Path) -> None:
+    Report(run).table().to_csv(path)
+
+
+def _write_page(run: Run, path: Path) -> None:
+    from lab.report.page.html import page  # Late, because matplotlib is slow to import.
+
+    path.write_text(page(run), encoding="utf-8")
+
+
+REPORT_FILES = {"summary.csv": _write_summary, "report.html": _write_page}
+"""The files that a report adds to its run's folder, and what writes each."""
 
 
 class Report:
@@ -221,16 +234,7 @@ class Report:
 
     def save(self, folder: Folder) -> Path:
         """Writes the run, summary.csv and report.html to `folder`. Returns the page's path."""
-        from lab.report.page.html import page  # Late, because matplotlib is slow to import.
-
-        path = Path(folder).expanduser()
-        if self.run.folder is None or self.run.folder.resolve() != path.resolve():
-            self.run.save(path)
-        with replacing(path / "summary.csv") as draft:
-            self.table().to_csv(draft)
-        with replacing(path / "report.html") as draft:
-            draft.write_text(page(self.run), encoding="utf-8")
-        return path / "report.html"
+        return self.run.save(folder, REPORT_FILES) / "report.html"
 
     def __repr__(self) -> str:
         """Formats the finding and the scores for a terminal.
@@ -285,10 +289,7 @@ def compare(
         field.name: settings.pop(field.name) for field in fields(Options) if field.name in settings
     }
     spec = make_spec(pipelines, data, metrics, **settings)
-    report = Report(run_experiment(spec, out, **options), spec)
-    if out is not None:
-        report.save(out)
-    return report
+    return Report(run_experiment(spec, out, files=REPORT_FILES, **options), spec)
 
 
 def explore(data: Any, pipelines: Any = ("cosine", "default"), k: int = 10) -> Explorer:
