@@ -60,7 +60,12 @@ def counted(count: int, noun: str) -> str:
 
 def listed(names: list[str], most: int = 3) -> str:
     """Joins names as in "a, b and c", or as in "a, b, c and 2 more"."""
-    parts = [*map(isolated, names[:most]), *[f"{len(names) - most} more"] * (len(names) > most)]
+    return joined(list(map(isolated, names)), most)
+
+
+def joined(phrases: list[str], most: int) -> str:
+    """Is like `listed`, for phrases whose names are already isolated."""
+    parts = [*phrases[:most], *[f"{len(phrases) - most} more"] * (len(phrases) > most)]
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 

@@ -209,7 +209,7 @@ class Report:
 
         run, seeds = self.run, self.run.record["seeds"]
         dataset = selection.pick_dataset(run, dataset)
-        names = [n for item in pipelines for n in (item if is_list_like(item) else [item])]
+        names: list[Any] = [n for p in pipelines for n in (p if is_list_like(p) else [p])]
         for name in names:
             if name not in run.pipelines:
                 raise unknown("pipeline of this run", str(name), run.pipelines)
@@ -253,7 +253,8 @@ class Report:
         parts = [
             "\n".join(sentences),
             self.leaderboard().to_text() if len(run.record["datasets"]) > 1 else "",
-            table.to_text(intervals=[run.metrics[0], run.metrics[0] + DELTA]),
+            self.table(costs=False).to_text(intervals=[run.metrics[0], run.metrics[0] + DELTA]),
+            scores.costs_only(run).to_text(),
             *(grid.to_text() for grid in grids if len(grid)),
             "\n".join(key),
             "\n".join(note for note in table.attrs["notes"] if note not in sentences),

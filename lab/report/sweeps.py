@@ -1,6 +1,6 @@
 """Lays the variants of each grid out over two of its parameters."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -32,7 +32,8 @@ def mean_grid(table: pd.DataFrame, x: str, y: str, value: str, title: str = "") 
         dtype=float,
     )
     texts = pd.DataFrame("–", index=means.index, columns=means.columns)
-    for (row, column), own in table.groupby([down, across]):
+    cells: Any = table.groupby([down, across])
+    for (row, column), own in cells:
         means.loc[row, column] = own[value].mean(skipna=False)
         texts.loc[row, column] = number(means.loc[row, column]) or _why_none(own)
     return Grid(means, texts, title)
@@ -86,4 +87,4 @@ def _grid(run: Run, family: str, standings: pd.DataFrame, metric: str, x: str, y
     averaged = [name for name in free if len(grid["axes"][name]) > 1]
     title = isolated(family) + f", averaged over {listed(averaged, 10)}" * bool(averaged)
     means, texts, _ = mean_grid(cells, "x", "y", "value")
-    return Grid(*(frame.rename_axis(index=y, columns=x) for frame in (means, texts)), title)
+    return Grid(means.rename_axis(index=y, columns=x), texts.rename_axis(index=y, columns=x), title)

@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 import lab
+from tests.experiment.talks import talks
 from tests.report import cases
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
@@ -44,6 +45,11 @@ def grids_report():
         "line": ["Ingest", order],
     }
     return lab.compare(pipelines, cases.counting(2), ["recall@2"], tune=True, workers=1)
+
+
+@pytest.fixture(scope="session")
+def folds_report():
+    return lab.compare(["bm25", "default"], talks(4), ["recall@1"], folds=2, workers=1)
 
 
 @pytest.fixture(scope="session")

@@ -39,11 +39,9 @@ def test_several_seeds(tmp_path):
     assert set(report.misses("luck")["seed"]) == {7, 8, 9}
 
 
-def test_folds(tmp_path):
-    data = lab.load("sample").subset(["bakery", "siblings"])
-    made = lab.compare(["bm25", "default"], data, ["recall@5"], folds=2, workers=1)
-    report, page = reopened(made, tmp_path)
-    assert "default on sample: cross-validated, 2 folds" in page and "‡" not in page
+def test_folds(folds_report, tmp_path):
+    report, page = reopened(folds_report, tmp_path)
+    assert "default on talks: cross-validated, 2 folds" in page and "‡" not in page
     assert "cross-validated in 2 folds" in report.methods()
 
 
@@ -67,7 +65,7 @@ def test_answers_and_a_judge(tmp_path):
     table = report.table()
     assert table[["judge", "calls"]].to_numpy().tolist() == [[0, 12], [1, 12]]
     assert table["prompt_tokens"][0] < table["prompt_tokens"][1]
-    assert "read leads" in page and "prompt_tokens How many tokens those calls send" in page
+    assert "read leads" in page and "prompt tokens How many tokens those calls send" in page
     assert f"graded by the LLM {grader.config().model}" in report.methods()
     assert "from memory" in report.explore("read").view.value
 

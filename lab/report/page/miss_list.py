@@ -45,7 +45,7 @@ def loss_counts(run: Run, dataset: str, pipelines: list[str], k: int) -> Table:
     stages = evidence["stage"].mask(evidence["rank"] <= k, found)
     counts = evidence.groupby(["pipeline", stages], sort=False).size().unstack(fill_value=0)
     order = [found, *MISS_REASONS[::-1]]
-    key = {found: f"The evidence is among the first {k} turns or clips retrieved.", **STAGES}
+    key = {found: f"The evidence is retrieved within rank {k}.", **STAGES}
     return Table.of(counts.filter(order).reset_index(), key=key)
 
 

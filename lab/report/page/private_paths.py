@@ -14,8 +14,9 @@ from lab.experiment import Run
 from lab.experiment.record.run import TABLES
 
 _ROOT = r"(?:/|[A-Za-z]:[\\/]|\\\\)"
-_PATH = rf"""(?<![\w:/.~>)\]<@]){_ROOT}(?:[^\s/\\'"<>,;()\[\]]+[\\/]+)+[^\s/\\'"<>,;:()\[\]]*"""
-_QUOTED_PATH = rf"""(?<=['"]){_ROOT}[^'"\n]*[\\/][^'"\n]*(?=['"])"""
+_START = r"(?<![\w:/.~…>)\]<@])"
+_NAME = r"""[^\s/\\'"<>,;:()\[\]]+"""
+_QUOTED = [rf"(?<={mark}){_ROOT}\w[^{mark}\n]*[\\/][^{mark}\n]*(?={mark})" for mark in "\"'"]
 _NAMING_COLUMNS = ("dataset", "pipeline", "step")
 
 
@@ -25,25 +26,30 @@ def without_folders(run: Run) -> Run:
     What was said in the conversations is left as it is. So are the paths of the videos, from
     which the page takes pictures but which it never shows.
     """
-    record = run.record
-    texts = list(_texts(record))
-    given = [part for word in shlex.split(record["command"]) for part in word.split("=", 1)]
-    # The settings have paths as whole values, so that those with spaces can be told in any text.
-    settings = [text for text in [*_texts(record["spec"]), *given] if re.match(rf"{_ROOT}\w", text)]
-    known = map(re.escape, sorted(set(settings), key=len, reverse=True))
-    whole = [rf"(?<![\w:/.]){path}(?![\w\\/])" for path in known]
-    pattern = re.compile("|".join([_QUOTED_PATH, *whole, _PATH]))
-    ends = _distinct_ends({path for text in texts for path in pattern.findall(text)})
+    command = shlex.split(run.record["command"])
+    record = run.record | {"command": command}
+    given = [*_texts(record["spec"]), *(part for word in command for part in word.split("=", 1))]
+    pattern = _path_pattern({text for text in given if re.match(rf"{_ROOT}\w", text)})
+    ends = _distinct_ends({path for text in _texts(record) for path in pattern.findall(text)})
 
     def hide(text: str) -> str:
         return pattern.sub(lambda path: ends.get(path[0]) or _end(path[0]), text)
 
     hidden = _mapped(record, hide)
+    hidden["command"] = shlex.join(hidden["command"])
     for data, original in zip(
         hidden["datasets"].values(), record["datasets"].values(), strict=True
     ):
         data["videos"] = original["videos"]
     return Run(hidden, {name: _renamed(run.arrow(name), hide) for name in TABLES})
+
+
+def _path_pattern(given: set[str]) -> re.Pattern[str]:
+    """Matches absolute paths. One with spaces must be quoted, or start as one of `given` does."""
+    starts = {path[: end.start()] for path in given for end in re.finditer(r"(?<=\w)[\\/]|$", path)}
+    known = [rf"{re.escape(start)}(?!\w)" for start in sorted(starts, key=len, reverse=True)]
+    start = "|".join([*known, rf"{_ROOT}{_NAME}(?=[\\/]+{_NAME})"])
+    return re.compile("|".join([*_QUOTED, rf"{_START}(?:{start})(?:[\\/]+{_NAME})*"]))
 
 
 def _distinct_ends(paths: set[str]) -> dict[str, str]:

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from lab.errors import InputError, unknown
 from lab.report.formatting import marks, score
@@ -48,11 +48,11 @@ def comparison(
     """
     require_columns(table, value, by)
     wide = inches(width)
-    names = labels(table[by], letters(wide - 0.75))
+    names = labels(table[by], letters(wide - 0.6))
     beside = max(map(text_width, names)) <= letters(0.42 * wide)
     # A long name stands above its dot, where it has the whole width.
-    heights = pd.Series([0.2 if beside else 0.16 + LINE * line_count([name]) for name in names])
-    places = heights.cumsum() - 0.1
+    heights = pd.Series([0.2 if beside else 0.2 + LINE * line_count([name]) for name in names])
+    places = heights.cumsum() - (0.1 if beside else 0.13)
     fig = titled(wide, 0.55 + heights.sum(), title)
     ax = fig.subplots()
     if _has_interval(table):
@@ -64,12 +64,12 @@ def comparison(
         ax.text(1.02, place, text, transform=margin, va="center", color=MUTED)
         if not beside:
             ax.text(0, place - 0.04, name, transform=margin, va="bottom").set_in_layout(False)
-    ax.set_yticks(places if beside else [], names if beside else [])
+    ax.set_yticks(places, names if beside else [""] * len(names))
     ax.set(ylim=(heights.sum() + 0.02, 0), xlabel=value)
     ax.locator_params(axis="x", nbins=round(1.4 * wide))
     ax.tick_params(axis="y", length=0)
     ax.spines["left"].set_visible(False)
-    ax.grid(axis="both" if beside else "x")
+    ax.grid()
     return fig
 
 
@@ -97,6 +97,8 @@ def tradeoff(
     fig, ax = _lines(table, x, y, by, title, width, joined)
     if 0 < 30 * table[x].min() < table[x].max():
         _logarithmic(ax)
+        if table[x].max() < 300 * table[x].min():
+            ax.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
     else:
         ax.set_xlim(0, 1.06 * ax.get_xlim()[1])
         ax.locator_params(axis="x", nbins=round(1.3 * inches(width)))
@@ -211,18 +213,10 @@ def titled(width: float, height: float, title: str) -> Plot:
 
 
 def footnote(fig: Plot, remarks: Sequence[str]) -> None:
-    """Writes remarks at the foot of a plot, below its legend, and makes room for them."""
-    if not remarks:
-        return
-    width, height = fig.get_size_inches()
-    text = "\n".join(wrapped(remark, letters(1.2 * width)) for remark in remarks)
-    room = 0.06 + 0.82 * LINE * line_count([text])
-    fig.set_figheight(height + room)
-    share = room / (height + room)
-    fig.text(0.04 / width, share * (1 - 0.03 / room), text, size=6.5, color=MUTED, va="top")
-    fig.set_layout_engine("constrained", rect=(0, share, 1, 1 - share))
-    for legend in fig.legends:
-        legend.set_bbox_to_anchor((0, share, 1, 1 - share))
+    """Writes remarks at the foot of a plot, below its legend."""
+    if remarks:
+        text = "\n".join(wrapped(remark, letters(1.3 * fig.get_figwidth())) for remark in remarks)
+        fig.add_below(fig.text(0, 0, text, size=6.5, color=MUTED, va="bottom"))
 
 
 def _lines(
@@ -239,7 +233,8 @@ def _lines(
             handles += ax.plot(rows[x], rows[y], ".", color="0.7", zorder=1)
         elif joined and len(rows) > 1:
             if _has_interval(rows):
-                ax.fill_between(rows[x], rows["low"], rows["high"], fc=style["color"], alpha=0.1)
+                shade = {"fc": style["color"], "alpha": min(0.15, 0.25 / len(groups))}
+                ax.fill_between(rows[x], rows["low"], rows["high"], **shade)
             handles += ax.plot(rows[x], rows[y], **style)
         else:
             if _has_interval(rows) and len(rows) == 1:
@@ -267,7 +262,7 @@ def _logarithmic(ax: Axes) -> None:
 
 
 def _legend(fig: Plot, handles: Sequence[Artist], names: Sequence[Any], title: str = "") -> None:
-    """Adds a legend below the plot, in as many columns as fit, and makes room for it."""
+    """Adds a legend below the plot, in as many columns as fit."""
     title = "" if title == "pipeline" else title
     room = letters(fig.get_figwidth() - 0.1)
     texts = labels(names, room - 5)
@@ -275,7 +270,7 @@ def _legend(fig: Plot, handles: Sequence[Artist], names: Sequence[Any], title: s
     legend = fig.legend(
         handles,
         ["-"] * len(texts),
-        loc="outside lower left",
+        loc="lower left",
         title=title,
         alignment="left",
         ncols=columns,
@@ -286,10 +281,7 @@ def _legend(fig: Plot, handles: Sequence[Artist], names: Sequence[Any], title: s
     )
     for text, label in zip(legend.get_texts(), texts, strict=True):
         text.set_text(label)  # Set afterwards: a legend drops labels that start with "_".
-    rows = -(-len(texts) // columns) + bool(title)
-    fig.set_figheight(
-        fig.get_figheight() + 0.1 + 0.16 * rows + LINE * (line_count(texts) - len(texts))
-    )
+    fig.add_below(legend)
 
 
 def _has_interval(table: pd.DataFrame) -> bool:

@@ -1,7 +1,7 @@
 """The style of every plot. It applies only while one of them is being built or drawn."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, wraps
 from io import BytesIO, StringIO
@@ -12,6 +12,8 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
+from matplotlib.legend import Legend
+from matplotlib.text import Text
 
 from lab.errors import InputError, unknown
 
@@ -102,6 +104,10 @@ def styled(plot: Callable[P, T]) -> Callable[P, T]:
 class Plot(Figure):
     """A matplotlib figure that shows itself in a notebook and is not registered with pyplot."""
 
+    _foot = 0.0
+    """The inches at the bottom that `add_below` has taken."""
+    _below: Sequence[tuple[Legend | Text, float]] = ()
+
     @styled
     def draw(self, renderer: RendererBase) -> None:
         super().draw(renderer)
@@ -109,6 +115,21 @@ class Plot(Figure):
     @styled
     def savefig(self, *args: Any, **kwargs: Any) -> None:
         super().savefig(*args, **kwargs)
+
+    def add_below(self, part: Legend | Text) -> None:
+        """Makes the figure taller, and puts a legend or a text of its own below all the rest."""
+        part.set_in_layout(False)
+        room = part.get_window_extent().height / self.dpi + 0.1
+        self._below = [*((earlier, y + room) for earlier, y in self._below), (part, 0.0)]
+        self._foot += room
+        self.set_figheight(self.get_figheight() + room)
+        share = self._foot / self.get_figheight()
+        self.set_layout_engine("constrained", rect=(0, share, 1, 1 - share))
+        for item, y in self._below:
+            if isinstance(item, Legend):
+                item.set_bbox_to_anchor((0, y), self.dpi_scale_trans)
+            else:
+                item.set(position=(0.06, y + 0.05), transform=self.dpi_scale_trans)
 
     def _repr_png_(self) -> bytes:
         image = BytesIO()

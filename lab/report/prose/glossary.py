@@ -9,7 +9,7 @@ from lab.report.formatting import AVERAGED, DELTA, FITTED, SIGNIFICANT, UNCORREC
 from lab.report.selection import lower_is_better
 
 _RANKING = {
-    "recall": "The share of a question's evidence that is among the top {k} {unit}.",
+    "recall": "The share of the {unit} that answer a question (its evidence) in the top {k}.",
     "hit": "The share of questions with any evidence among the top {k} {unit}.",
     "all": "The share of questions with all their evidence among the top {k} {unit}.",
     "precision": "The share of the top {k} {unit} that are evidence.",
@@ -65,7 +65,7 @@ def column_key(run: Run) -> dict[str, str]:
     key = dict(COLUMNS)
     for metric in run.metrics:
         key[metric] = metric_meaning(run, metric)
-        key[metric + DELTA] = f"Its {metric} less that of the baseline, {isolated(run.baseline)}."
+        key[metric + DELTA] = f"Its {metric} minus that of the baseline, {isolated(run.baseline)}."
     return key
 
 

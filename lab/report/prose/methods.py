@@ -7,8 +7,8 @@ from typing import Any
 from lab.data.cards import cards
 from lab.experiment import Run
 from lab.experiment.evaluation.statistics import SIGNIFICANCE
-from lab.report.formatting import counted, isolated, listed
-from lab.report.prose import glossary, notes
+from lab.report.formatting import counted, isolated, joined, listed
+from lab.report.prose import glossary
 from lab.report.table.latex import for_latex
 
 _DESCRIBED = 8
@@ -40,7 +40,7 @@ def methods(run: Run, latex: bool = False) -> str:
         parts.append(f"{escape(f'We scored on {isolated(name)}')}{_cited(data, latex)}")
         parts[-1] += escape(_dataset(run, name, data))
     parts += map(escape, [*_measures(run), *_statistics(run), *_tools(run)])
-    parts += map(escape, [*notes.warnings(run)])
+    parts += map(escape, _exceptions(run))
     return " ".join(parts)
 
 
@@ -57,12 +57,14 @@ def _pipelines(run: Run) -> Iterator[str]:
     for family in dict.fromkeys(pipeline["family"] for pipeline in pipelines.values()):
         if family in grids:
             size = counted(len(grids[family]["variants"]), "variant")
-            names.append(f"{family} ({size}, over {listed(list(grids[family]['axes']), 10)})")
+            names.append(
+                f"{isolated(family)} ({size}, over {listed(list(grids[family]['axes']), 10)})"
+            )
         elif len(pipelines) <= _DESCRIBED and family not in run.record["tuning"]:
-            names.append(f"{family} ({pipelines[family]['description']})")
+            names.append(f"{isolated(family)} ({pipelines[family]['description']})")
         else:
-            names.append(family)
-    yield f"We evaluated {counted(len(pipelines), 'pipeline')}: {listed(names, 2 * _DESCRIBED)}."
+            names.append(isolated(family))
+    yield f"We evaluated {counted(len(pipelines), 'pipeline')}: {joined(names, 2 * _DESCRIBED)}."
 
 
 def _dataset(run: Run, name: str, data: Mapping[str, Any]) -> str:
@@ -111,6 +113,18 @@ def _statistics(run: Run) -> Iterator[str]:
             f"tested in the same way (two-sided, at {SIGNIFICANCE}), with Holm's correction over "
             "the pipelines of each dataset and metric."
         )
+
+
+def _exceptions(run: Run) -> Iterator[str]:
+    for dataset in run.record["datasets"]:
+        own = [result for result in run.record["results"] if result["dataset"] == dataset]
+        if names := [result["pipeline"] for result in own if result["status"] != "ok"]:
+            yield f"On {isolated(dataset)}, {listed(names)} did not finish."
+        if names := [result["pipeline"] for result in own if result["fitted_on"]]:
+            yield (
+                f"On {isolated(dataset)}, {listed(names)} used weights that were fitted on some "
+                "of the scored conversations, so those scores are not held out."
+            )
 
 
 def _tools(run: Run) -> Iterator[str]:

@@ -35,6 +35,12 @@ class Column(NamedTuple):
     scores: bool = False
     """Whether it holds means or differences, which marks and intervals may follow."""
 
+    @property
+    def label(self) -> str:
+        """The heading for a page or a paper, where a cost has spaces between its words."""
+        is_cost = self.name in _DURATIONS or (self.name.endswith("_tokens") and not self.scores)
+        return self.heading.replace("_", " ") if is_cost else self.heading
+
 
 def shown_columns(frame: pd.DataFrame, attrs: Mapping[Any, Any]) -> list[Column]:
     """Formats the visible columns of a frame with plain column names. `Table.of` lists `attrs`."""

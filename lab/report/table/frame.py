@@ -54,11 +54,16 @@ class Table(pd.DataFrame):
         """Returns the visible columns, with their cells formatted."""
         return shown_columns(self._flat(), self.attrs)
 
-    def explained(self) -> dict[str, str]:
-        """Returns what each visible column means, by its heading, where the table knows."""
+    def explained(self, labels: bool = False) -> dict[str, str]:
+        """Returns what each visible column means, where the table knows.
+
+        Args:
+            labels: Whether a column goes by its heading on the page, and not in a notebook.
+        """
         key = self.attrs.get("key", {})
         no_rows: Any = self.head(0)
-        return {c.heading: key[c.name] for c in no_rows.shown() if c.name in key}
+        known = [column for column in no_rows.shown() if column.name in key]
+        return {c.label if labels else c.heading: key[c.name] for c in known}
 
     def to_csv(self, *args: Any, **options: Any) -> Any:  # type: ignore[override]
         """Writes every column as CSV, escaping any text that a spreadsheet would run.
@@ -68,32 +73,34 @@ class Table(pd.DataFrame):
         usual = {"index": False, "lineterminator": "\r\n"}
         return self._escaped(for_spreadsheet).to_csv(*args, **usual | options)
 
-    def to_markdown(self, buf: Any = None, **options: Any) -> Any:  # type: ignore[override]
+    def to_markdown(self, buf: Any = None, *, notes: bool = True, **options: Any) -> Any:  # type: ignore[override]
         """Writes the table as it is shown, with its notes, as Markdown.
 
         Args:
             buf: A path or an open file. Without it, the text is returned.
+            notes: Whether the notes follow the table.
             **options: Options of `DataFrame.to_markdown`. With any, the plain columns are written.
         """
         if options:
             return self._escaped(for_markdown).to_markdown(buf, **options)
-        notes = map(for_markdown, self.attrs.get("notes", ()))
-        return _written([self._grid("pipe", _markdown_cell, for_markdown), *notes], buf)
+        below = map(for_markdown, self.attrs.get("notes", ()) if notes else ())
+        return _written([self._grid("pipe", _markdown_cell, for_markdown), *below], buf)
 
-    def to_latex(self, buf: Any = None, **options: Any) -> Any:  # type: ignore[override]
+    def to_latex(self, buf: Any = None, *, notes: bool = True, **options: Any) -> Any:  # type: ignore[override]
         """Writes the table as it is shown, with its notes, as LaTeX for the package booktabs.
 
         The best score of each column and dataset is in bold.
 
         Args:
             buf: A path or an open file. Without it, the text is returned.
+            notes: Whether the notes follow the table.
             **options: Options of `DataFrame.to_latex`. With any, the plain columns are written.
         """
         if options:
             return self._escaped(for_latex).to_latex(buf, **options | {"escape": False})
-        text = " ".join(map(for_latex, self.attrs.get("notes", ())))
-        notes = [rf"\smallskip{{\footnotesize\raggedright\noindent {text}\par}}"] * bool(text)
-        return _written([tabular(self.shown(), self.attrs.get("groups", {})), *notes], buf)
+        text = " ".join(map(for_latex, self.attrs.get("notes", ()) if notes else ()))
+        below = [rf"\smallskip{{\footnotesize\raggedright\noindent {text}\par}}"] * bool(text)
+        return _written([tabular(self.shown(), self.attrs.get("groups", {})), *below], buf)
 
     def to_text(self, width: int = CELL_CHARS, intervals: Container[str] = ()) -> str:
         """Formats the table for a terminal.

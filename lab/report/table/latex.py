@@ -12,7 +12,7 @@ _WRAPPED = 30
 """A column of text whose longest cell has more characters than this is wrapped."""
 _SIGNS = (
     {mark: f"\\{mark}" for mark in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"\\": r"\textbackslash{}", "~": r"$\sim$", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
     | {'"': r"\texttt{\char34}", "`": r"\textasciigrave{}"}
     | {"Δ": r"$\Delta$", "†": r"$^\dagger$", "‡": r"$^\ddagger$"}
@@ -62,6 +62,7 @@ def tabular(columns: Sequence[Column], groups: Mapping[str, Sequence[str]]) -> s
     lines = [
         r"% Needs \usepackage{booktabs}. With graphicx, a wide table shrinks to fit the line.",
         r"{\providecommand{\resizebox}[3]{#3}\noindent",
+        r"\def\ci#1#2{\begin{tabular}[t]{@{}c@{}}#1\\[-3pt]\scriptsize #2\end{tabular}}%",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{''.join(map(_alignment, columns))}}}",
         r"\toprule",
@@ -74,24 +75,21 @@ def tabular(columns: Sequence[Column], groups: Mapping[str, Sequence[str]]) -> s
     return "\n".join(lines)
 
 
+def _length(text: str) -> int:
+    """Counts characters as pdfLaTeX sets them, where a code point takes eight."""
+    return sum(1 if _is_plain(character) else 8 for character in text)
+
+
 def _is_wrapped(column: Column) -> bool:
-    return not column.numeric and any(len(cell.text) > _WRAPPED for cell in column.cells)
+    return not column.numeric and any(_length(cell.text) > _WRAPPED for cell in column.cells)
 
 
 def _alignment(column: Column) -> str:
-    return (
-        "c"
-        if column.scores
-        else "r"
-        if column.numeric
-        else "p{5cm}"
-        if _is_wrapped(column)
-        else "l"
-    )
+    return "c" if column.scores else "r" if column.numeric else "l"
 
 
 def _headings(columns: Sequence[Column], groups: Mapping[str, Sequence[str]]) -> Iterator[str]:
-    pairs = [groups.get(column.name, ("", column.heading)) for column in columns]
+    pairs = [groups.get(column.name, ("", column.label)) for column in columns]
     shared, rules, start = [], [], 1
     for group, members in groupby(group for group, _ in pairs):
         size = len(list(members))
@@ -122,15 +120,12 @@ def _cell(cell: Cell, wrapped: bool) -> str:
     if cell.marks:  # They hang to the right, so that the scores line up.
         text += rf"\makebox[0pt][l]{{{for_latex(cell.marks).removeprefix('{}')}}}"
     if cell.interval:
-        below = rf"\scriptsize {_figure(cell.interval).removeprefix('{}')}"
-        return rf"\begin{{tabular}}[t]{{@{{}}c@{{}}}}{text}\\[-3pt]{below}\end{{tabular}}"
+        return rf"\ci{{{text}}}{{{_figure(cell.interval).removeprefix('{}')}}}"
     return text
 
 
 def _figure(text: str) -> str:
-    return re.sub(r"(?<!\w)-(?=\d)", "$-$", for_latex(text)).replace(
-        r"\textasciitilde{}", r"$\sim$"
-    )
+    return re.sub(r"(?<!\w)-(?=\d)", "$-$", for_latex(text))
 
 
 def _row(cells: list[str]) -> str:

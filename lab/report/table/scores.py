@@ -45,11 +45,20 @@ def scores(
     table.attrs["notes"] = [
         *notes.warnings(run, names),
         *notes.coverage(run, names, chosen),
-        *notes.intervals(notes.scores_of(run, names, chosen).head(None if intervals else 0)),
+        *(notes.intervals(notes.scores_of(run, names, chosen)) if intervals else ()),
         *_mark_notes(run, table),
         *(note for name, metric in first.items() for note in notes.detectable(run, name, metric)),
         *[notes.costs(run)] * (costs and layout == "long"),
         *run.record["notes"],
+    ]
+    return table
+
+
+def costs_only(run: Run) -> Table:
+    """Returns the table of scores with only its costs in view, for a narrow terminal."""
+    table = scores(run)
+    table.attrs["hidden"] += [
+        name for name in table if name not in ("dataset", "pipeline", *_COSTS)
     ]
     return table
 
@@ -146,9 +155,11 @@ def leaderboard(run: Run, metric: str, intervals: bool = True) -> Table:
         f"{metric}: {glossary.metric_meaning(run, metric)}",
         "Each dataset counts equally in the mean, which needs a score on all of them.",
         *[f"Left out, for lack of any {metric}: {listed(left_out, 20)}."] * bool(left_out),
-        *[f"Δ mean is the difference from {isolated(run.baseline)}, and has no mark."]
+        *[
+            f"Δ mean is the difference from {isolated(run.baseline)}. The mean is not tested, and so has no *."
+        ]
         * bool(frame["mean" + DELTA].notna().any()),
-        *notes.intervals(notes.scores_of(run, names, [metric]).head(None if intervals else 0)),
+        *(notes.intervals(notes.scores_of(run, names, [metric])) if intervals else ()),
         *_mark_notes(run, table),
     ]
     return table

@@ -58,7 +58,7 @@ function listMisses({ columns, listed }) {
   function row(miss, patterns) {
     const cells = [
       [said(miss.question, patterns), miss.answer && element("small", "Answer: ", directed("bdi", miss.answer)),
-        small(`${miss.conversation_id}/${miss.question_id}`, miss.category)],
+        small(columns.dataset.values.length > 1 && miss.dataset, `${miss.conversation_id}/${miss.question_id}`, miss.category)],
       [said(miss.text, patterns), small(miss.turn_id, miss.speaker, miss.role)],
       [miss.time],
       [said(miss.first, patterns), small(miss.first_source, miss.first_speaker, miss.first_role, miss.first_time)],

@@ -11,7 +11,7 @@ from tests.report import cases
 
 def shown(explorer):
     html = explorer.view.value.rpartition("</style>")[2].replace("<wbr>", "")
-    return " ".join(unescape(re.sub("<[^>]+>", " ", html)).split())
+    return " ".join(unescape(re.sub("<title>.*?</title>|<[^>]+>", " ", html)).split())
 
 
 def test_it_opens_on_the_first_question_and_says_where_a_miss_was_lost(report):
@@ -49,7 +49,7 @@ def test_it_needs_no_questions_and_shows_signals_and_neighbours():
 def test_a_reopened_report_can_be_explored(sweep_report, tmp_path):
     sweep_report.save(tmp_path)
     explorer = lab.Report.open(tmp_path).explore()
-    assert explorer.view.value.count("<h4>") == 6
+    assert explorer.view.value.count("<h4") == 6
     assert sweep_report.questions["question"][0] in shown(explorer)
 
 
@@ -65,8 +65,8 @@ def verdicts(explorer):
     return [fate == "found" for fate in fates]
 
 
-def agrees_with_the_misses(report, name, seed, **options):
-    missed = report.misses(name).query(f"seed == {seed}")
+def agrees_with_the_misses(report, name, recorded, **options):
+    missed = report.misses(name).query(f"seed == {recorded}")
     missed = set(
         missed[["conversation_id", "question_id", "turn_id"]].itertuples(index=False, name=None)
     )
@@ -86,12 +86,10 @@ def test_it_shows_the_recorded_seed():
     assert agrees_with_the_misses(report, "luck", 8, seed=8)
 
 
-def test_it_shows_each_folds_hits_and_their_signals():
-    data = lab.load("sample").subset(["bakery", "siblings"])
-    report = lab.compare(["default"], data, ["recall@1"], folds=2, workers=1)
-    explorer = report.explore()
+def test_it_shows_each_folds_hits_and_their_signals(folds_report):
+    explorer = folds_report.explore("default")
     scores = re.findall(r"</b> · (-?\d\.\d+)", explorer.view.value)
-    assert scores == [f"{score:.3f}" for score in report.hits(0)["score"]]
+    assert scores == [f"{score:.3f}" for score in folds_report.hits(0, "default")["score"]]
     assert "<dl>" not in explorer.view.value
     explorer.signals.value = True
     assert re.search(r"meaning cosine \d", shown(explorer))

@@ -49,7 +49,9 @@ def drawn(figure):
 def test_labels_stay_text_and_global_settings_stay_as_they_were(plot):
     with mpl.rc_context({"text.usetex": True, "axes.grid": True}):
         before = {key: mpl.rcParams[key] for key in mpl.rcParams if key != "backend"}
-        assert drawn(plot()) >= set(NAMES)
+        assert {text.replace(" ", "") for text in drawn(plot())} >= {
+            name.replace(" ", "") for name in NAMES
+        }
         assert before == {key: mpl.rcParams[key] for key in before}
 
 
@@ -154,3 +156,13 @@ def test_a_timeline_tells_retired_from_live():
 def test_what_cannot_be_drawn_is_refused(plot, message):
     with pytest.raises(InputError, match=message):
         plot()
+
+
+@pytest.mark.parametrize("kind", ["recall", "categories", "time"])
+def test_the_axes_the_legend_and_the_footnote_stand_apart(grids_report, kind):
+    figure = grids_report.plot(kind)
+    figure.draw_without_rendering()
+    parts = [figure.axes[0], figure.legends[0], figure.texts[-1]]
+    boxes = [part.get_tightbbox() for part in parts]
+    assert "unlucky" in parts[2].get_text() and boxes[2].y0 >= 0
+    assert boxes[0].y0 >= boxes[1].y1 and boxes[1].y0 >= boxes[2].y1

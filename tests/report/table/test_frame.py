@@ -57,6 +57,9 @@ def test_the_exports_of_a_run_keep_formulas_as_text(awkward_report, tmp_path):
 def test_markdown_carries_marks_intervals_notes_and_the_best_in_bold(report):
     text = report.by_category().to_markdown()
     assert re.search(r"forward +\| \*\*1\.000\*\*\\\* \[0\.\d+, 1\.000\]", text) and "Holm" in text
+    assert "Holm" not in report.table().to_markdown(notes=False) + report.table().to_latex(
+        notes=False
+    )
 
 
 def test_the_options_of_pandas_still_work_and_text_stays_text():

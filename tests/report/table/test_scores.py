@@ -18,7 +18,7 @@ def test_the_table_shows_the_first_difference_and_each_cost_and_explains_them(re
         *("write_seconds", "query_ms_median", "query_ms_p95", "stored_tokens", "calls"),
     ]
     assert list(table.explained()) == headings(table)[1:]
-    assert "top 2 turns" in table.explained()["recall@2"]
+    assert "in the top 2" in table.explained()["recall@2"]
     forward = table.set_index("pipeline").loc["forward"]
     assert forward["recall@2_delta_low"] < forward["recall@2_delta"] == pytest.approx(1 / 3)
     assert 0 < forward["query_ms_median"] <= forward["query_ms_p95"]
