@@ -24,7 +24,7 @@ def refresh(path: Path) -> None:
 
 def _is_progress_bar(output: nbformat.NotebookNode) -> bool:
     """A saved one would stand for ever where it first appeared."""
-    return bool(output.output_type == "display_data" and _WIDGET in output.data)
+    return bool(output.output_type == "stream" and output.text.startswith("\r"))
 
 
 if __name__ == "__main__":

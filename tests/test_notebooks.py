@@ -9,6 +9,7 @@ import pytest
 from nbclient import NotebookClient
 
 FOLDER = Path(__file__).parents[1] / "notebooks"
+WIDGET = "application/vnd.jupyter.widget"
 MACHINE_PATH = re.compile(
     r"(?<![\w.:/<>-])(/(home|Users|root|tmp|var|work|opt|mnt|usr|private)/|[A-Z]:\\Users)"
 )
@@ -45,6 +46,33 @@ def test_a_notebook_is_readable_unrun(path):
 @each_notebook
 def test_a_notebook_holds_no_path_of_a_machine(path):
     assert [text for text in texts(read(path)) if MACHINE_PATH.search(text)] == []
+
+
+@each_notebook
+def test_a_notebooks_links_lead_to_files(path):
+    prose = " ".join(cell.source for cell in read(path).cells if cell.cell_type == "markdown")
+    links = re.findall(r"\]\((?!http)([^)#]+)", prose)
+    assert [link for link in links if not (FOLDER / link).exists()] == []
+
+
+@each_notebook
+def test_each_saved_widget_has_its_model(path):
+    notebook = read(path)
+    outputs = [
+        output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])
+    ]
+    shown = {
+        data[f"{WIDGET}-view+json"]["model_id"] for data in outputs if f"{WIDGET}-view+json" in data
+    }
+    saved = notebook.metadata.get("widgets", {}).get(f"{WIDGET}-state+json", {}).get("state", {})
+    assert shown <= set(saved)
+
+
+@pytest.mark.parametrize("number", ["04", "06", "08"])
+def test_a_notebook_computes_the_answer_to_its_question(number):
+    cells = read(next(FOLDER.glob(f"{number}_*"))).cells
+    place = next(n for n, cell in enumerate(cells) if cell.source.startswith("## The answer"))
+    assert re.search(r"\d\.\d\d", cells[place + 1].outputs[0].text)
 
 
 @pytest.mark.slow

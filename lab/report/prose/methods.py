@@ -29,7 +29,8 @@ def _entry(data: Mapping[str, Any]) -> str:
         if card.citation == citation and card.bibtex:
             return card.bibtex.strip()
     key = "".join(re.findall(r"[a-z0-9]+", citation.lower())[:6]) or "dataset"
-    return f"@misc{{{key},\n  key = {{{key}}},\n  note = {{{for_latex(citation)}}},\n}}"
+    note = for_latex(re.sub("[{}]", "", citation))  # BibTeX counts even escaped braces.
+    return f"@misc{{{key},\n  key = {{{key}}},\n  note = {{{note}}},\n}}"
 
 
 def methods(run: Run, latex: bool = False) -> str:

@@ -29,17 +29,18 @@ class Column(NamedTuple):
     """A column as it is shown."""
 
     name: str
-    heading: str
     numeric: bool
     cells: list[Cell]
     scores: bool = False
     """Whether it holds means or differences, which marks and intervals may follow."""
 
     @property
-    def label(self) -> str:
-        """The heading for a page or a paper, where a cost has spaces between its words."""
-        is_cost = self.name in _DURATIONS or (self.name.endswith("_tokens") and not self.scores)
-        return self.heading.replace("_", " ") if is_cost else self.heading
+    def heading(self) -> str:
+        """What a page or a paper calls it. A notebook and a terminal show its name."""
+        if self.scores:
+            return f"Δ {self.name.removesuffix(DELTA)}" if self.name.endswith(DELTA) else self.name
+        is_cost = self.name in _DURATIONS or self.name.endswith("_tokens")
+        return self.name.replace("_", " ") if is_cost else self.name
 
 
 def shown_columns(frame: pd.DataFrame, attrs: Mapping[Any, Any]) -> list[Column]:
@@ -53,11 +54,8 @@ def shown_columns(frame: pd.DataFrame, attrs: Mapping[Any, Any]) -> list[Column]
             cells = _score_cells(rows, name, attrs)
         else:
             cells = [_plain_cell(row, name, attrs) for row in rows]
-        heading = (
-            f"Δ {name.removesuffix(DELTA)}" if name in scored and name.endswith(DELTA) else name
-        )
         numeric = is_numeric_dtype(frame[name]) and not is_bool_dtype(frame[name])
-        columns.append(Column(name, heading, numeric, cells, name in scored))
+        columns.append(Column(name, numeric, cells, name in scored))
     return columns
 
 

@@ -27,7 +27,7 @@ class Table(pd.DataFrame):
 
     The columns `m`, `m_low`, `m_high` and `m_p` of a metric are shown as one: the mean, a `*` if
     it is significant, and the interval. So are `m_delta`, `m_delta_low` and `m_delta_high`, its
-    difference from the baseline, under the heading "Δ m".
+    difference from the baseline, which a page or a paper heads "Δ m".
     """
 
     @classmethod
@@ -54,16 +54,11 @@ class Table(pd.DataFrame):
         """Returns the visible columns, with their cells formatted."""
         return shown_columns(self._flat(), self.attrs)
 
-    def explained(self, labels: bool = False) -> dict[str, str]:
-        """Returns what each visible column means, where the table knows.
-
-        Args:
-            labels: Whether a column goes by its heading on the page, and not in a notebook.
-        """
+    def explained(self) -> dict[str, str]:
+        """Returns what each visible column means, where the table knows."""
         key = self.attrs.get("key", {})
         no_rows: Any = self.head(0)
-        known = [column for column in no_rows.shown() if column.name in key]
-        return {c.label if labels else c.heading: key[c.name] for c in known}
+        return {column.name: key[column.name] for column in no_rows.shown() if column.name in key}
 
     def to_csv(self, *args: Any, **options: Any) -> Any:  # type: ignore[override]
         """Writes every column as CSV, escaping any text that a spreadsheet would run.
@@ -84,7 +79,9 @@ class Table(pd.DataFrame):
         if options:
             return self._escaped(for_markdown).to_markdown(buf, **options)
         below = map(for_markdown, self.attrs.get("notes", ()) if notes else ())
-        return _written([self._grid("pipe", _markdown_cell, for_markdown), *below], buf)
+        return _written(
+            [self._grid("pipe", _markdown_cell, lambda c: for_markdown(c.heading)), *below], buf
+        )
 
     def to_latex(self, buf: Any = None, *, notes: bool = True, **options: Any) -> Any:  # type: ignore[override]
         """Writes the table as it is shown, with its notes, as LaTeX for the package booktabs.
@@ -117,7 +114,7 @@ class Table(pd.DataFrame):
                 f"{cell.text}{cell.marks} {cell.interval * (column.name in intervals)}", width
             )
 
-        grid = self._grid("simple", text, lambda heading: shorten(heading, width))
+        grid = self._grid("simple", text, lambda column: shorten(column.name, width))
         return "\n\n".join(filter(None, [shorten(self.attrs.get("title", ""), CELL_CHARS), grid]))
 
     def _repr_html_(self) -> str:
@@ -162,14 +159,14 @@ class Table(pd.DataFrame):
         return frame.rename(columns=escape)
 
     def _grid(
-        self, style: str, text: Callable[[Column, Cell], str], heading: Callable[[str], str]
+        self, style: str, text: Callable[[Column, Cell], str], heading: Callable[[Column], str]
     ) -> str:
         columns = self.shown()
         # A mark or an interval follows a score, so scores line up on the left.
         sides = ["right" if column.numeric and not column.scores else "left" for column in columns]
         return tabulate(
             list(zip(*([text(c, cell) for cell in c.cells] for c in columns), strict=True)),
-            [heading(column.heading) for column in columns],
+            list(map(heading, columns)),
             style,
             disable_numparse=True,
             colalign=sides if len(self) else None,

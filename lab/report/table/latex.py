@@ -89,7 +89,7 @@ def _alignment(column: Column) -> str:
 
 
 def _headings(columns: Sequence[Column], groups: Mapping[str, Sequence[str]]) -> Iterator[str]:
-    pairs = [groups.get(column.name, ("", column.label)) for column in columns]
+    pairs = [groups.get(column.name, ("", column.heading)) for column in columns]
     shared, rules, start = [], [], 1
     for group, members in groupby(group for group, _ in pairs):
         size = len(list(members))

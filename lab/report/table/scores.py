@@ -155,9 +155,7 @@ def leaderboard(run: Run, metric: str, intervals: bool = True) -> Table:
         f"{metric}: {glossary.metric_meaning(run, metric)}",
         "Each dataset counts equally in the mean, which needs a score on all of them.",
         *[f"Left out, for lack of any {metric}: {listed(left_out, 20)}."] * bool(left_out),
-        *[
-            f"Δ mean is the difference from {isolated(run.baseline)}. The mean is not tested, and so has no *."
-        ]
+        *[f"The last column is its difference from {isolated(run.baseline)}, with no test."]
         * bool(frame["mean" + DELTA].notna().any()),
         *(notes.intervals(notes.scores_of(run, names, [metric])) if intervals else ()),
         *_mark_notes(run, table),

@@ -55,6 +55,7 @@ def test_the_intervals_cover_what_they_claim_and_the_test_agrees(world, conversa
         scores += holds(estimate_mean(owner, new).interval, true_new)
         differences += holds(ends, true_new - true_old)
         assert (gain.p_value < 0.05) == (not holds(ends, 0))
+    print(f"\n{world}, {conversations}: {scores / TRIALS:.1%} and {differences / TRIALS:.1%}")
     assert min(scores, differences) >= 0.93 * TRIALS
     if conversations == 50 and world == "conversations differ":
         assert max(scores, differences) <= 0.975 * TRIALS, "They are wider than they need be."

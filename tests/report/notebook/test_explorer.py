@@ -20,7 +20,7 @@ def test_it_opens_on_the_first_question_and_says_where_a_miss_was_lost(report):
     assert "backward ✗ t1: ranked too low (rank 12), by fixed_order" in text
     assert "forward ✓ t1: rank 1" in text and "1 ✓ evidence" in text
     assert "lossy ✗ t1: never stored, by drop_first" in text
-    assert "broken broken failed: RuntimeError: no luck" in text
+    assert "broken In conversation 'c0': broken failed: RuntimeError: no luck" in text
 
 
 def test_picking_and_typing_take_turns(report):

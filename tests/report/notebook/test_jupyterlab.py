@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -29,6 +30,18 @@ from tests.report import cases
 report = lab.compare(dict.fromkeys(cases.AWKWARD, cases.FORWARD), cases.awkward(), ["recall@1"])
 display(report, report.misses(), report.hits(1), report.by_category())
 lab.explore(cases.awkward(), {"forward": cases.FORWARD})
+"""
+SLOW_STEPS = """
+import time, lab
+from tests.report import cases
+wait = lab.step(lambda memories: time.sleep(0.7) or memories)
+slow = lab.Ingest() >> wait >> wait >> wait >> cases.fixed_order
+lab.compare({"slow": slow}, cases.counting(1), ["recall@2"], workers=1).explore()
+"""
+RECORD_PRINTING = """
+window.printed = [];
+new MutationObserver(() => printed.push(document.querySelector(".jp-OutputArea")?.innerText ?? ""))
+    .observe(document.body, { subtree: true, childList: true, characterData: true });
 """
 
 
@@ -71,6 +84,7 @@ def run_cell(jupyter, browser, tmp_path):
         tab.wait_for_function(
             "window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus == 'idle'"
         )
+        tab.evaluate(RECORD_PRINTING)
         tab.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
         output = tab.locator(".jp-OutputArea").first
         expect(output.locator(".lab-explorer, :text('Traceback')").first).to_be_visible()
@@ -118,3 +132,15 @@ def test_awkward_text_stays_text(run_cell):
         assert all(text in part.inner_text() for text in AWKWARD)
     assert output.locator("img, #injected, mjx-container").count() == 0
     assert output.page.evaluate("window.ran") is None
+
+
+def test_progress_moves_within_one_conversation_and_leaves_no_dead_widget(run_cell):
+    output = run_cell(SLOW_STEPS)
+    tab = output.page
+    tab.evaluate("jupyterapp.commands.execute('docmanager:save')")
+    saved = tab.evaluate("JSON.stringify(jupyterapp.shell.currentWidget.model.toJSON())")
+    assert saved.count("widget-view+json") == 1, "The explorer is the only widget."
+    assert re.search(r"Scoring counting: +[1-9]\d?%", " ".join(tab.evaluate("window.printed")))
+    tab.reload()
+    expect(tab.locator(".lab-explorer h3")).to_have_text("first of c0?")
+    assert "model not found" not in tab.inner_text(".jp-OutputArea")

@@ -33,7 +33,7 @@ def test_a_click_on_a_heading_sorts_and_failures_stay_last(opened, report):
     table = opened(report).get_by_role("table", name="Results")
     orders = []
     for heading in ("mrr", "mrr", "pipeline"):
-        table.get_by_role("button", name=heading, exact=True).click()
+        table.get_by_role("button", name=heading).click()
         orders.append(table.locator("td:first-child").all_inner_texts())
     assert orders == [
         ["forward", "backward", "lossy", "broken"],
@@ -126,11 +126,10 @@ def column(tab, place):
 
 def test_misses_have_dates_and_roles_and_can_be_sorted(opened, log_report):
     tab = opened(log_report)
-    tab.select_option("[name=pipeline]", "forward")
     assert "t2 · assistant" in tab.inner_text("#miss-list")
     tab.click("#miss-list th:has-text('Said')")
     assert column(tab, 3) == [f"2024-03-{day:02} 21:30" for day in range(1, 12)]
-    tab.click("#miss-list th:text-is('Rank'), #miss-list button:text-is('Rank')")
+    tab.click("#miss-list button:text-is('Rank')")
     assert column(tab, 6) == [str(rank) for rank in range(2, 13)]
     tab.click("#miss-list button:text-is('Rank')")
     assert column(tab, 6)[0] == "12"
@@ -138,7 +137,6 @@ def test_misses_have_dates_and_roles_and_can_be_sorted(opened, log_report):
 
 def test_an_id_finds_only_itself_and_a_long_text_unfolds_whole(opened, log_report):
     tab = opened(log_report)
-    tab.select_option("[name=pipeline]", "forward")
     tab.fill("[name=words]", "q1")
     assert [text.split("\n")[0] for text in column(tab, 1)] == ["What is the safe's code?"]
     tab.click("#miss-list summary")

@@ -25,7 +25,8 @@ FOREIGN = [cases.CHINESE, cases.ARABIC, "naïve ą ð « 🙂 и", "x[" + "k1=0.
 
 @given(awkward_text)
 def test_latex_holds_no_active_character_of_the_text(text):
-    ours = r"{\\ifdefined\\Umathcode 成+\\else.*?\\fi}|\$\\sim\$|\\texttt{\\char34}|\\text\w+{}|\\[^\\]|{}"
+    ours = r"{\\ifdefined\\Umathcode 成+\\else.*?\\fi}|\$\\sim\$|\\texttt{\\char34}"
+    ours += r"|\\text\w+{}|\\[^\\]|{}"
     assert re.fullmatch(r"[^\\$%#&_^~{}]*", re.sub(ours, "", for_latex(text)))
 
 

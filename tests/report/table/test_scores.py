@@ -15,9 +15,9 @@ def test_the_table_shows_the_first_difference_and_each_cost_and_explains_them(re
     table = report.table()
     assert headings(table) == [
         *("pipeline", "n", "recall@2", "Δ recall@2", "mrr"),
-        *("write_seconds", "query_ms_median", "query_ms_p95", "stored_tokens", "calls"),
+        *("write seconds", "query ms median", "query ms p95", "stored tokens", "calls"),
     ]
-    assert list(table.explained()) == headings(table)[1:]
+    assert list(table.explained()) == [column.name for column in table.shown()[1:]]
     assert "in the top 2" in table.explained()["recall@2"]
     forward = table.set_index("pipeline").loc["forward"]
     assert forward["recall@2_delta_low"] < forward["recall@2_delta"] == pytest.approx(1 / 3)
