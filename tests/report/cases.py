@@ -69,7 +69,7 @@ def chat_log():
             "turn_id": [f"t{n}" for n in range(1, 13)],
             "role": ["user", "assistant"] * 6,
             "text": texts,
-            "time": [f"2024-03-{day:02}T21:30-05:00" for day in range(12, 0, -1)],
+            "time": [f"2024-03-{day:02}T21:30-05:00" for day in range(1, 13)],
         }
     )
     asked = ["What is the safe's code?", ARABIC, *(f"Which filler is {n}?" for n in range(9))]

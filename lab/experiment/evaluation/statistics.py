@@ -25,12 +25,24 @@ class Spread(NamedTuple):
     """The standard error."""
     freedom: float
     """The degrees of freedom."""
+    skewed: bool = False
+    """Whether it is of a share. Shares near 0 or 1 have a long tail towards the middle."""
 
     def reach(self, probability: float) -> float:
         """How far above the centre the distribution's quantile lies."""
         from scipy.special import stdtrit  # Late, because worker processes never need it.
 
         return float(stdtrit(self.freedom, probability) * self.error)
+
+    def interval(self) -> tuple[float, float]:
+        """The central 95% of the distribution, and of its counterpart in log-odds if `skewed`."""
+        from scipy.special import expit, logit
+
+        centre, reach = self.centre, self.reach(1 - SIGNIFICANCE / 2)
+        ends = [centre - reach, centre + reach]
+        if self.skewed and 0 < centre < 1:
+            ends += list(expit(logit(centre) + np.array([-reach, reach]) / (centre * (1 - centre))))
+        return min(ends), max(ends)
 
     def p_value(self) -> float:
         from scipy.special import stdtr
@@ -55,11 +67,10 @@ class Estimate:
     @property
     def interval(self) -> tuple[float, float]:
         """The 95% confidence interval."""
-        reaches = [(spread.centre, spread.reach(1 - SIGNIFICANCE / 2)) for spread in self.spreads]
-        if not reaches:
+        if not self.spreads:
             return np.nan, np.nan
-        low = min(centre - reach for centre, reach in reaches)
-        high = max(centre + reach for centre, reach in reaches)
+        lows, highs = zip(*(spread.interval() for spread in self.spreads), strict=True)
+        low, high = min(lows), max(highs)
         return max(low, self.bounds[0]), min(high, self.bounds[1])
 
     @property
@@ -110,15 +121,15 @@ def _estimate(
     if len(values) < 2:
         return Estimate(float(values.mean()), (), bounds)
     padded = np.append(values, extremes)
-    spreads = [Spread(padded.mean(), padded.std(ddof=1) / len(padded) ** 0.5, len(padded) - 1)]
+    floor = Spread(padded.mean(), padded.std(ddof=1) / len(padded) ** 0.5, len(padded) - 1)
     counts = np.bincount(conversations)
     if np.count_nonzero(counts) > 1:
-        spreads.append(
-            _clustered(np.bincount(conversations, values)[counts > 0], counts[counts > 0])
-        )
+        between = _clustered(np.bincount(conversations, values)[counts > 0], counts[counts > 0])
     else:
-        spreads.append(_clustered(values, np.ones(len(values))))
-    return Estimate(float(values.mean()), tuple(spreads), bounds)
+        between = _clustered(values, np.ones(len(values)))
+    return Estimate(
+        float(values.mean()), (floor, between._replace(skewed=bounds == (0, 1))), bounds
+    )
 
 
 def _clustered(sums: np.ndarray, counts: np.ndarray) -> Spread:

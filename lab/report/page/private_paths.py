@@ -27,7 +27,7 @@ def without_folders(run: Run) -> Run:
     which the page takes pictures but which it never shows.
     """
     command = shlex.split(run.record["command"])
-    record = run.record | {"command": command}
+    record: dict[str, Any] = run.record | {"command": command}
     given = [*_texts(record["spec"]), *(part for word in command for part in word.split("=", 1))]
     pattern = _path_pattern({text for text in given if re.match(rf"{_ROOT}\w", text)})
     ends = _distinct_ends({path for text in _texts(record) for path in pattern.findall(text)})

@@ -18,6 +18,7 @@ WORLDS = {
     # The usual size of a conversation and its spread, each pipeline's log-odds, and their spread.
     "conversations differ": (20, 0.6, 0.3, 0.8, 0.8),
     "one may dwarf the rest": (20, 1.3, 0.0, 0.3, 0.6),
+    "most are easy and a few hard": (80, 0.6, 1.2, 1.8, 1.2),
     "few questions near the ceiling": (4, 0.6, 2.5, 3.0, 0.3),
 }
 

@@ -172,7 +172,7 @@ def test_in_chromium_a_hit_has_its_role_date_match_and_direction(browser, log_re
     )
     tab.set_content(explorer.view.value)
     first = tab.locator(".hit > summary").first.inner_text()
-    assert "assistant · 2024-03-11 21:30" in first and first.endswith("The safe's code is:\n4471")
+    assert "assistant · 2024-03-02 21:30" in first and first.endswith("The safe's code is:\n4471")
     assert tab.evaluate("document.documentElement.scrollWidth") <= width
     explorer.question.value = "q2"
     tab.set_content(explorer.view.value)

@@ -127,8 +127,9 @@ def column(tab, place):
 def test_misses_have_dates_and_roles_and_can_be_sorted(opened, log_report):
     tab = opened(log_report)
     assert "t2 · assistant" in tab.inner_text("#miss-list")
-    tab.click("#miss-list th:has-text('Said')")
-    assert column(tab, 3) == [f"2024-03-{day:02} 21:30" for day in range(1, 12)]
+    for _ in range(2):
+        tab.click("#miss-list button:text-is('Said')")
+    assert column(tab, 3) == [f"2024-03-{day:02} 21:30" for day in range(12, 1, -1)]
     tab.click("#miss-list button:text-is('Rank')")
     assert column(tab, 6) == [str(rank) for rank in range(2, 13)]
     tab.click("#miss-list button:text-is('Rank')")
@@ -140,7 +141,7 @@ def test_an_id_finds_only_itself_and_a_long_text_unfolds_whole(opened, log_repor
     tab.fill("[name=words]", "q1")
     assert [text.split("\n")[0] for text in column(tab, 1)] == ["What is the safe's code?"]
     tab.click("#miss-list summary")
-    assert tab.inner_text("#miss-list details > p") == log_report.run.turns["text"][1]
+    assert tab.inner_text("#miss-list details > p") == cases.LONG_TURN
     tab.fill("[name=words]", "4471")
     assert "code is:\n4471" in tab.locator("#miss-list summary").first.inner_text()
 
