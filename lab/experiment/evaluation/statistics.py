@@ -35,13 +35,16 @@ class Spread(NamedTuple):
         return float(stdtrit(self.freedom, probability) * self.error)
 
     def interval(self) -> tuple[float, float]:
-        """The central 95% of the distribution, and of its counterpart in log-odds if `skewed`."""
-        from scipy.special import expit, logit
+        """The central 95% of the distribution. If `skewed`, it also holds Wilson's interval.
 
+        That is taken for the number of independent questions that would give the same width.
+        """
         centre, reach = self.centre, self.reach(1 - SIGNIFICANCE / 2)
         ends = [centre - reach, centre + reach]
         if self.skewed and 0 < centre < 1:
-            ends += list(expit(logit(centre) + np.array([-reach, reach]) / (centre * (1 - centre))))
+            pull = reach**2 / (centre * (1 - centre)) / 2
+            half = np.hypot(reach, pull)
+            ends += [(centre + pull + side * half) / (1 + 2 * pull) for side in (-1, 1)]
         return min(ends), max(ends)
 
     def p_value(self) -> float:
@@ -56,7 +59,8 @@ class Spread(NamedTuple):
 class Estimate:
     """A mean over questions, with its uncertainty. Where `spreads` differ, the more cautious holds.
 
-    A single question has no spread, so its interval and its p-value are NaN.
+    A single question has no spread, and nor has a count that never varies. Their interval and
+    their p-value are NaN.
     """
 
     mean: float
@@ -85,25 +89,27 @@ class Estimate:
         return max(sizes, default=np.nan)
 
 
-def estimate_mean(conversations: np.ndarray, values: np.ndarray) -> Estimate:
-    """Estimates a mean score. `conversations` holds the number of each value's conversation."""
-    if not _are_shares(values):
-        return _estimate(conversations, values, [], (0 if values.min() >= 0 else -np.inf, np.inf))
+def estimate_mean(conversations: np.ndarray, values: np.ndarray, shares: bool = True) -> Estimate:
+    """Estimates a mean score.
+
+    `conversations` holds the number of each value's conversation. `shares` says that the metric
+    runs from 0 to 1.
+    """
+    if not shares:
+        return _estimate(conversations, values, [], (0.0 if values.min() >= 0 else -np.inf, np.inf))
     top = values.max() or 1.0
-    return _estimate(conversations, values, [0, 0, top, top], (0, 1))
+    return _estimate(conversations, values, [0, 0, top, top], (0.0, 1.0))
 
 
-def estimate_difference(conversations: np.ndarray, new: np.ndarray, old: np.ndarray) -> Estimate:
+def estimate_difference(
+    conversations: np.ndarray, new: np.ndarray, old: np.ndarray, shares: bool = True
+) -> Estimate:
     """Estimates the mean of `new - old`, two pipelines' scores on the same questions."""
     gains = (new - old).round(12)  # Rounding errors must not count as a difference.
-    if not (_are_shares(new) and _are_shares(old)):
+    if not shares:
         return _estimate(conversations, gains, [], (-np.inf, np.inf))
     top = max(new.max(), old.max()) or 1.0
-    return _estimate(conversations, gains, [-top, top], (-1, 1))
-
-
-def _are_shares(values: np.ndarray) -> bool:
-    return bool(values.min() >= 0 and values.max() <= 1 + 1e-9)
+    return _estimate(conversations, gains, [-top, top], (-1.0, 1.0))
 
 
 def _estimate(
@@ -118,9 +124,9 @@ def _estimate(
     guards against both. For shares it counts the `extremes` as further questions, as Agresti and
     Coull do for a proportion, so that no interval shrinks to a point.
     """
-    if len(values) < 2:
-        return Estimate(float(values.mean()), (), bounds)
     padded = np.append(values, extremes)
+    if len(values) < 2 or padded.min() == padded.max():
+        return Estimate(float(values.mean()), (), bounds)
     floor = Spread(padded.mean(), padded.std(ddof=1) / len(padded) ** 0.5, len(padded) - 1)
     counts = np.bincount(conversations)
     if np.count_nonzero(counts) > 1:

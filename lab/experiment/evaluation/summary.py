@@ -30,7 +30,8 @@ SUFFIXES = {
 class QuestionScores:
     """One dataset's rows of `Run.per_question`, from which means and differences are estimated.
 
-    Each question's values are first averaged over the seeds.
+    Each question's values are first averaged over the seeds. A metric counts as a share if all
+    its values, of all pipelines, lie between 0 and 1.
     """
 
     def __init__(self, rows: pd.DataFrame) -> None:
@@ -42,12 +43,14 @@ class QuestionScores:
         self._conversation[self._question] = rows["conversation_id"].factorize()[0]
         self._pipeline, self._names = rows["pipeline"].factorize()
         self._values: dict[str, dict[str, np.ndarray]] = {}
+        self._shares: dict[str, bool] = {}
 
     def values(self, metric: str) -> dict[str, np.ndarray]:
         """Each pipeline's value for each question. A pipeline with no value at all is left out."""
         if metric not in self._values:
             values = self._rows[metric].to_numpy(dtype=float)
             known, shape = ~np.isnan(values), (len(self._names), len(self._conversation))
+            self._shares[metric] = bool(np.all(np.abs(values[known] - 0.5) <= 0.5 + 1e-9))
             cell = self._pipeline[known] * shape[1] + self._question[known]
             sums = np.bincount(cell, values[known], minlength=shape[0] * shape[1])
             counts = np.bincount(cell, minlength=len(sums))
@@ -64,7 +67,7 @@ class QuestionScores:
     def mean(self, metric: str, pipeline: str) -> Estimate:
         values = self.values(metric)[pipeline]
         known = ~np.isnan(values)
-        return estimate_mean(self._conversation[known], values[known])
+        return estimate_mean(self._conversation[known], values[known], self._shares[metric])
 
     def difference(self, metric: str, pipeline: str, other: str) -> Estimate | None:
         """The pipeline's score less the other's, on the questions that both have, if any."""
@@ -75,7 +78,9 @@ class QuestionScores:
         both = ~np.isnan(new) & ~np.isnan(old)
         if not both.any():
             return None
-        return estimate_difference(self._conversation[both], new[both], old[both])
+        return estimate_difference(
+            self._conversation[both], new[both], old[both], self._shares[metric]
+        )
 
 
 def score_table(

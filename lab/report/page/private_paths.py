@@ -4,6 +4,7 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Callable, Iterator
+from copy import copy
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
@@ -11,13 +12,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lab.experiment import Run
+from lab.experiment.evaluation.summary import summary_table
 from lab.experiment.record.run import TABLES
 
 _ROOT = r"(?:/|[A-Za-z]:[\\/]|\\\\)"
 _START = r"(?<![\w:/.~…>)\]<@])"
 _NAME = r"""[^\s/\\'"<>,;:()\[\]]+"""
 _QUOTED = [rf"(?<={mark}){_ROOT}\w[^{mark}\n]*[\\/][^{mark}\n]*(?={mark})" for mark in "\"'"]
-_NAMING_COLUMNS = ("dataset", "pipeline", "step")
+_NAMING_COLUMNS = ("dataset", "pipeline")
 
 
 def without_folders(run: Run) -> Run:
@@ -41,7 +43,12 @@ def without_folders(run: Run) -> Run:
         hidden["datasets"].values(), record["datasets"].values(), strict=True
     ):
         data["videos"] = original["videos"]
-    return Run(hidden, {name: _renamed(run.arrow(name), hide) for name in TABLES})
+    if any(list(hidden[part]) != list(record[part]) for part in ("datasets", "pipelines")):
+        return Run(hidden, {name: _renamed(run.arrow(name), hide) for name in TABLES})
+    same_tables = copy(run)  # It keeps the scores that were already worked out.
+    same_tables.record = hidden
+    same_tables.summary = summary_table(run.scores, hidden)
+    return same_tables
 
 
 def _path_pattern(given: set[str]) -> re.Pattern[str]:

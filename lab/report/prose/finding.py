@@ -38,6 +38,9 @@ def finding_on(run: Run, dataset: str) -> list[str]:
             margin = _margin(opening, rival, gain.mean, *gain.interval)
             sentences.append(f"{margin}, {_verdict(gain.p_value, corrected)}.")
     sentences += _caveats(run, leader["pipeline"], [dataset])
+    scores = notes.scores_of(run, [dataset], [metric])
+    if scores["conversations"].max() == 1:
+        sentences += notes.intervals(scores)
     return [*sentences, *notes.detectable(run, dataset, metric)]
 
 
@@ -58,7 +61,8 @@ def _across_datasets(overall: Overall) -> Iterator[str]:
         if np.isnan(low):
             verdict = "which there are too few questions to test"
         elif low > 0 or high < 0:
-            verdict = "which taken alone is more than chance explains"
+            verdict = "which is more than chance explains"
+            verdict += ", before any correction for the number of pipelines" * (len(means) > 2)
         else:
             verdict = "which could be chance"
         yield f"{_margin(opening, rival, gain, low, high)}, {verdict}."
@@ -77,6 +81,7 @@ def _headline(run: Run, means: dict[str, float], where: str, metric: str, leader
     figure = f"{metric} {number(leader[metric])}"
     if pd.notna(leader["low"]):
         figure += f" (95% interval {number(leader['low'])} to {number(leader['high'])})"
+    figure += ", where lower is better" * selection.lower_is_better(run, metric)
     if len(means) == 1:
         only = ", and is the only pipeline with such a score" * (len(run.pipelines) > 1)
         return f"{listed(tied)} scores {figure} {where}{only}."

@@ -102,7 +102,7 @@ def _statistics(run: Run) -> Iterator[str]:
             "The 95% confidence intervals use a jackknife standard error clustered by "
             "conversation, and Student's t with Bell and McCaffrey's degrees of freedom. Each was "
             "widened where needed to hold the interval for independent questions and, for a score "
-            "between 0 and 1, its counterpart in log-odds."
+            "between 0 and 1, Wilson's interval at the effective sample size."
         )
     if alone := list(scores.loc[scores["conversations"] == 1, "dataset"].unique()):
         yield (

@@ -53,7 +53,7 @@ def intervals(scores: pd.DataFrame, by: str = "dataset") -> Iterator[str]:
         ]
         yield (
             f"The questions of {listed(names, 8)} come from one conversation, so the 95% "
-            "intervals in brackets are over its questions. They say nothing about other "
+            "intervals are over its questions. They say nothing about other "
             "conversations."
         )
 

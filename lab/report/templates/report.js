@@ -19,3 +19,9 @@ function sortBy(heading) {
 for (const heading of document.querySelectorAll(".sortable th")) {
   heading.addEventListener("click", () => sortBy(heading));
 }
+
+// Many browsers hide the scroll bar, which would leave no sign of the columns beyond the edge.
+const widths = new ResizeObserver((entries) => {
+  for (const { target } of entries) target.dataset.wide = target.scrollWidth > target.clientWidth + 1;
+});
+document.querySelectorAll(".scroll").forEach((box) => widths.observe(box));

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import special, stats
 
@@ -13,7 +13,7 @@ from lab.experiment.evaluation.statistics import (
 )
 from tests.experiment.talks import run, talks
 
-TRIALS = 1000
+TRIALS = 2500
 WORLDS = {
     # The usual size of a conversation and its spread, each pipeline's log-odds, and their spread.
     "conversations differ": (20, 0.6, 0.3, 0.8, 0.8),
@@ -44,6 +44,7 @@ def holds(ends, truth):
     return ends[0] <= truth <= ends[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("conversations", [2, 3, 4, 10, 50])
 @pytest.mark.parametrize("world", WORLDS)
 def test_the_intervals_cover_what_they_claim_and_the_test_agrees(world, conversations):
@@ -75,7 +76,7 @@ def test_with_conversations_of_one_size_it_is_students_t_on_their_means():
     random = np.random.default_rng(1)
     old, new = random.normal(0, 1, (2, 6, 1)) + random.normal(0, 0.1, (2, 6, 20))
     expected = stats.ttest_rel(new.mean(axis=1), old.mean(axis=1))
-    gain = estimate_difference(np.repeat(range(6), 20), new.ravel(), old.ravel())
+    gain = estimate_difference(np.repeat(range(6), 20), new.ravel(), old.ravel(), shares=False)
     assert gain.p_value == pytest.approx(expected.pvalue)
     assert gain.interval == pytest.approx(tuple(expected.confidence_interval()))
 
@@ -85,7 +86,7 @@ def test_a_detectable_difference_is_detected_four_times_in_five():
 
     def gain(size):
         values = size + random.normal(0, 1, 10)[owner] + random.normal(0, 1, 50)
-        return estimate_difference(owner, values, np.zeros(50))
+        return estimate_difference(owner, values, np.zeros(50), shares=False)
 
     size = np.mean([gain(0).detectable for _ in range(300)])
     assert np.mean([gain(size).p_value < 0.05 for _ in range(600)]) == pytest.approx(0.8, abs=0.06)
@@ -103,7 +104,8 @@ def test_a_perfect_score_on_a_few_questions_is_not_certain():
     assert low < stats.binomtest(12, 12).proportion_ci().low and high == 1
 
 
-def test_one_question_has_no_interval():
+def test_one_question_has_no_interval_and_nor_has_a_constant_count():
+    assert np.isnan(estimate_mean(np.zeros(9, int), np.ones(9), shares=False).interval).all()
     assert np.isnan(estimate_mean(np.array([0]), np.array([1.0])).interval).all()
 
 
@@ -113,11 +115,12 @@ def test_one_question_has_no_interval():
 )
 def test_an_interval_holds_its_mean_and_agrees_with_its_test(rows, scale):
     owner, new, old = np.array(rows).T
-    gain = estimate_difference(owner, scale * new, scale * old)
+    gain = estimate_difference(owner, scale * new, scale * old, shares=scale < 1)
+    assume(gain.spreads)
     low, high = gain.interval
     assert low - 1e-9 <= gain.mean <= high + 1e-9
     assert (gain.p_value < 0.05) == (not low <= 0 <= high)
-    mirrored = estimate_difference(owner, scale * old, scale * new)
+    mirrored = estimate_difference(owner, scale * old, scale * new, shares=scale < 1)
     assert mirrored.interval == pytest.approx((-high, -low))
 
 

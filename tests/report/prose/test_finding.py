@@ -55,9 +55,8 @@ def test_the_best_of_a_grid_is_said_to_be_flattered(grids_report):
 
 
 def test_with_one_conversation_it_says_what_the_interval_is_over(log_report):
-    assert "come from one conversation, so the 95% intervals in brackets are over its" in str(
-        log_report
-    )
+    assert "come from one conversation, so the 95% intervals are over its" in str(log_report)
+    assert "come from one conversation" in log_report.finding()
     assert "for other conversations" not in str(log_report)
     assert "do not extend to other conversations" in log_report.methods()
 
