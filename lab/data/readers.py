@@ -16,7 +16,19 @@ from lab.data.json_files import expecting, first_keys
 from lab.data.options import Options, options_of
 from lab.data.own import chatgpt, extremis_log, messages, tables
 from lab.data.own.table_files import RawTable, read_rows
-from lab.data.published import beam, factconsolidation, locomo, longmemeval, memora, realtalk
+from lab.data.published import (
+    beam,
+    factconsolidation,
+    friendsqa,
+    lifebench,
+    locomo,
+    longmemeval,
+    memora,
+    prefeval,
+    qmsum,
+    realtalk,
+    temporal,
+)
 from lab.errors import InputError, unknown
 from lab.user_code import import_named
 
@@ -186,6 +198,13 @@ register_reader("realtalk", keys=realtalk.KEYS, detect=_folder_of("realtalk", re
 register_reader("memora", keys=memora.KEYS, detect=_folder_of("memora", memora.first_sessions))(
     memora.read
 )
+register_reader("qmsum", keys=qmsum.KEYS, detect=_folder_of("qmsum", qmsum.meeting_files))(
+    qmsum.read
+)
+register_reader("friendsqa", detect=friendsqa.split_files)(friendsqa.read)
+register_reader("temporal", detect=temporal.log_files)(temporal.read)
+register_reader("prefeval", detect=prefeval.data_folder)(prefeval.read)
+register_reader("lifebench", detect=lifebench.person_folders)(lifebench.read)
 register_reader(
     "chatgpt",
     keys={"mapping"},

@@ -71,6 +71,12 @@ def session_numbers(conversation: Iterable[str]) -> list[int]:
     return sorted(int(match[1]) for match in map(_SESSION.fullmatch, conversation) if match)
 
 
+def with_caption(turn: Row) -> str:
+    """A turn's text, followed by the description of the photo that it shares."""
+    caption = turn.get("blip_caption")
+    return f"{turn['text']} [photo: {caption}]" if caption else str(turn["text"])
+
+
 def _category_names(categories: Iterable[int | str] | int | str) -> set[str]:
     names = {CATEGORIES.get(category, category) for category in several(categories)}
     if strange := names.difference(CATEGORIES.values()):
@@ -82,13 +88,12 @@ def _turns(name: str, conversation: dict[str, Any]) -> Iterator[Row]:
     for session in session_numbers(conversation):
         time = parse_time(conversation.get(f"session_{session}_date_time"), f"{name}/D{session}")
         for turn in conversation[f"session_{session}"]:
-            caption = turn.get("blip_caption")
             yield {
                 "conversation_id": name,
                 "session_id": f"D{session}",
                 "turn_id": turn["dia_id"],
                 "speaker": turn["speaker"],
-                "text": f"{turn['text']} [photo: {caption}]" if caption else turn["text"],
+                "text": with_caption(turn),
                 "time": time,
             }
 
