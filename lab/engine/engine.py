@@ -463,7 +463,8 @@ class Engine:
             now = None if expired else as_of or asked_at or self._now()
             mask = searching.admitted(collection, self.store, now, as_of, layers, where)
 
-        return Search(collection, text, embed, mask, asked_at, fetch, judge=self.judge)
+        judge, encoder = self.judge, self.encoder.name
+        return Search(collection, text, embed, mask, asked_at, fetch, judge=judge, encoder=encoder)
 
     def similar(
         self,

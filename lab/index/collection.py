@@ -32,6 +32,7 @@ _COLUMNS: dict[str, Any] = {
     "length": np.float32,
     "before": np.int32,  # The neighbour's position, or -1
     "after": np.int32,
+    "session": np.int32,  # The position at which its session starts
     "episode": np.int32,
     "place": np.int32,  # Counted from the start of the episode
     "traits": np.dtype((np.float32, len(traits.NAMES))),
@@ -137,6 +138,7 @@ class Collection:
         for position, entry in enumerate(entries, start):
             thread = f"{entry.scope} {entry.layer} {entry.session}"
             last = self._ends.get(thread, -1)
+            self["session"][position] = position if last < 0 else self["session"][last]
             if entry.in_place_of and (old := self._position(entry.in_place_of)) is not None:
                 for column in (before, after, episode, place):
                     column[position] = column[old]

@@ -6,12 +6,13 @@ from math import log1p
 from typing import NamedTuple
 
 from lab.text.dates import MONTHS, WEEKDAYS, find_dates
-from lab.text.speakers import ASSISTANT_ROLES, ROLES, split_name_prefix
-from lab.text.words import STOP_WORDS, stem, words
+from lab.text.speakers import ASSISTANT_ROLES, ROLES, greeted, split_name_prefix
+from lab.text.words import STOP_WORDS, spelled_out, stem, words
 
 NAMES = (
     *("length", "ends_asking", "questions", "exclaims", "first_person", "second_person"),
     *("time_words", "past", "numbers", "names", "quotes", "by_user", "by_assistant"),
+    "stance",
 )
 FIRST_PERSON = frozenset(["i", "me", "my", "mine", "myself", "we", "us", "our", "我"])
 SECOND_PERSON = frozenset(["you", "your", "yours", "yourself", "你", "您"])
@@ -22,6 +23,10 @@ _TIME_WORDS = frozenset([*_TIME_TEXT.split(), *WEEKDAYS, *MONTHS]) - {"may"}
 _DATE_HINT = _TIME_WORDS | {"now", "this", "may", "天", "周", "月", "年", "晚"}
 _PAST_TEXT = "was were had did went got took made saw met bought came found won began gave ran 了"
 _PAST = frozenset(_PAST_TEXT.split())
+_STANCE_TEXT = """love loves loved like likes enjoy enjoys enjoyed enjoying prefer prefers preference
+favorite favourite fan hate hates dislike dislikes avoid avoids never allergic refuse rather
+喜欢 讨厌 偏好 最爱 过敏"""
+_STANCE = frozenset(_STANCE_TEXT.split())
 _NAME = re.compile(r"[a-z,] [A-Z][a-z]")
 _NUMBER = re.compile(r"[0-9]+")
 _EPOCH_DAY = date(1970, 1, 1).toordinal()
@@ -49,6 +54,11 @@ def day_of(seconds: float) -> date:
     return date.fromordinal(min(max(int(seconds // 86_400) + _EPOCH_DAY, 1), _LAST_DAY))
 
 
+def greeting_term(name: str) -> str:
+    """Gives the term under which the index finds the messages that greet someone by this name."""
+    return f"@{name.lower()}"
+
+
 def read(text: str, speaker: str, role: str, time: float | None) -> Analysis:
     """Analyses a text that was said at the Unix `time` on the speaker's own clock.
 
@@ -57,9 +67,11 @@ def read(text: str, speaker: str, role: str, time: float | None) -> Analysis:
     name, rest = split_name_prefix(text)
     if name and speaker in ("", name):
         speaker, text = name, rest
-    found = words(text)
+    found = words(spelled_out(text))
     distinct = set(found)
     terms = [stem(word) for word in found if word not in STOP_WORDS]
+    if addressee := greeted(text):
+        terms.append(greeting_term(addressee))
     role = speaker.lower() if speaker.lower() in ROLES else role.lower()
     numbers = len(_NUMBER.findall(text))
     traits = (
@@ -77,6 +89,7 @@ def read(text: str, speaker: str, role: str, time: float | None) -> Analysis:
         # Chat APIs call every person "user", so the role tells something only without a name.
         role == "user" and speaker.lower() in ("", "user"),
         role in ASSISTANT_ROLES and speaker.lower() in ("", *ASSISTANT_ROLES),
+        log1p(len(distinct & _STANCE)),
     )
     about = (float("nan"), float("nan"))
     if numbers or distinct & _DATE_HINT:

@@ -9,7 +9,7 @@ import numpy as np
 from lab.index.columns import top_k
 from lab.index.keywords import Postings
 from lab.ranking.search import DEPTH, Ranked, Ranker, Search
-from lab.text.words import terms
+from lab.text.words import keywords
 
 FusionMethod = Literal["zscore", "rrf"]
 _RRF_OFFSET = 60
@@ -40,7 +40,7 @@ class Bm25:
     """How strongly long texts are penalised, from 0 to 1."""
 
     def __call__(self, search: Search, k: int) -> Ranked:
-        wanted = list(dict.fromkeys(terms(search.text)))
+        wanted = list(dict.fromkeys(keywords(search.text)))
         found = search.postings(wanted)
         weights = idf(np.bincount(found.terms, minlength=len(wanted)), search.admitted)
         return self.top(search, found, weights, k)

@@ -31,6 +31,8 @@ class Example(NamedTuple):
     """How often the example is drawn, relative to the others of its dataset."""
     names: tuple[str, ...]
     """The name of each column of `signals`."""
+    in_sessions: bool = True
+    """Whether its memories were in the sessions that their dataset gave them."""
 
 
 def fit(
@@ -62,8 +64,8 @@ def fit(
 
     rng = np.random.default_rng(seed)
     if start:
-        start.check_signals(examples[0].names)
-        network = _Network.near(start, usual, spread)
+        is_new = ~np.isin(examples[0].names, start.names)
+        network = _Network.near(start.for_signals(examples[0].names), is_new, usual, spread)
     else:
         network = _Network.random(len(usual), rng)
     steps = _WARM_STEPS if start else _STEPS
@@ -110,10 +112,10 @@ class _Network:
         return cls([np.zeros(inputs), hidden, np.zeros(HIDDEN), output], [0] * 4, [_DECAY] * 4)
 
     @classmethod
-    def near(cls, start: Weights, usual: np.ndarray, spread: np.ndarray) -> "_Network":
+    def near(cls, start: Weights, is_new: np.ndarray, usual: np.ndarray, spread: np.ndarray) -> "_Network":
         linear, hidden = start.linear * spread, start.hidden * spread[:, None]
         parameters = [linear, hidden, start.bias + usual @ start.hidden, start.output]
-        is_extra = np.char.startswith(start.names, "extra.")
+        is_extra = is_new | np.char.startswith(start.names, "extra.")
         of_linear = np.where(is_extra, _NEW_SIGNAL_DECAY, _WARM_DECAY)
         return cls(parameters, parameters, [of_linear, *[_WARM_DECAY] * 3])
 

@@ -7,7 +7,7 @@ import numpy as np
 from lab.facts.judge import Judge
 from lab.index.columns import top_k
 from lab.ranking.current.outdated import COMPARED, find_outdated
-from lab.ranking.question import read_question
+from lab.ranking.question import narrowed, read_question
 from lab.ranking.search import Ranked, Search
 from lab.ranking.signals import ExtraSignal, measure
 from lab.ranking.weights import Weights, shipped
@@ -42,9 +42,9 @@ class LearnedRanker:
     """Your own signals. The weights must have been fitted with them."""
 
     def __call__(self, search: Search, k: int) -> Ranked:
-        weights = self.weights or shipped()
+        search = narrowed(search)
         positions, values, names = measure(search, self.extra_signals)
-        weights.check_signals(names)
+        weights = (self.weights or shipped()).for_signals(names)
         if self.without:
             values = np.where(np.isin(weights.groups, self.without), weights.usual, values)
         logits = weights.logits(values)

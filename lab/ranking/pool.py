@@ -8,6 +8,7 @@ import numpy as np
 
 from lab.index.columns import distinct
 from lab.ranking.basic import Bm25, idf, saturation
+from lab.ranking.period import DAY, in_sessions
 from lab.ranking.question import read_question
 from lab.ranking.search import Search
 
@@ -42,12 +43,16 @@ class Pool:
         self.collection = collection = search.collection
         self.question = question = read_question(search)
         self.centre = (collection.vectors.total / (collection.texts + _MEAN_PRIOR)).astype("f4")
-        self.direction = _centred(search.embed(question.first_person), self.centre)
+        self.query = search.embed(question.first_person)
+        self.direction = _centred(self.query, self.centre)
 
         self.postings = search.postings(question.terms)
         self.doc_freqs = np.bincount(self.postings.terms, minlength=len(question.terms))
         self.idf = idf(self.doc_freqs, search.admitted).astype(np.float32)
 
+        place = question.period.place
+        self.in_sessions = in_sessions(search, place) if place and not place.is_message else None
+        """The mask of the memories in the sessions that the question names, if it names any."""
         self.candidates = self._candidates()
         around = self._around(self.candidates)
         self.positions = distinct(around)
@@ -73,8 +78,12 @@ class Pool:
         if self.question.days:
             dated, time = np.zeros_like(search.mask), self.collection["local_time"]
             for first, last in self.question.days:
-                dated |= (time >= (first - 1) * 86_400) & (time < (last + DATE_SLACK_DAYS) * 86_400)
+                dated |= (time >= (first - 1) * DAY) & (time < (last + DATE_SLACK_DAYS) * DAY)
             found.append(vectors.search(self.direction, BY_DATE, dated & search.mask)[0])
+            dated_words = self.postings.take(dated[self.postings.positions])
+            found.append(Bm25().top(search, dated_words, self.idf, BY_DATE).positions)
+        if self.in_sessions is not None:
+            found.append(vectors.search(self.direction, BY_DATE, self.in_sessions)[0])
         return distinct(np.concatenate(found))
 
     def _around(self, positions: np.ndarray) -> np.ndarray:
@@ -127,6 +136,8 @@ class Matches:
         self.phrases[pool.padding] = 0
 
         self.vectors = collection.vectors.get(np.append(pool.positions, 0))
+        self.plain = np.vecdot(self.vectors, pool.query)
+        """Each slot's cosine with the query, as the encoder gives it."""
         self.vectors -= pool.centre
         self.vectors[pool.padding] = 0
         self.norms = np.sqrt(np.vecdot(self.vectors, self.vectors)) + TINY

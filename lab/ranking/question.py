@@ -1,28 +1,34 @@
 """What the default ranker reads from a query: its terms, whom it names, and its dates."""
 
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
-from lab.index.collection import Collection
-from lab.index.traits import FIRST_PERSON, SECOND_PERSON, day_number, day_of
-from lab.ranking.search import Search
-from lab.text.dates import find_dates
-from lab.text.speakers import ROLES
-from lab.text.words import STOP_WORDS, UNSPACED, words
-from lab.text.words import terms as stems
+import numpy as np
 
+from lab.index.traits import FIRST_PERSON, SECOND_PERSON
+from lab.ranking.names import name_pattern, named_speakers
+from lab.ranking.period import Period, asked_for, read_period
+from lab.ranking.search import Search
+from lab.text.words import UNSPACED, keywords, words
+
+ENGLISH_ENCODERS = ("minilm", "minilm-fp32", "st:intfloat/e5-small-v2")
+"""The named encoders that were trained on English alone."""
 _MOST_TERMS = 64
-_MOST_DATES = 4
-_NICKNAMES_UP_TO = 1_000
 _KINDS = {
     "asks_when": r"^\W*when\b|\bhow long\b|\b(?:what|which) (?:year|month|week|day|date|time)\b"
     r"|\bhow many (?:years|months|weeks|days)\b|什么时候|多久|哪天",
     "asks_amount": r"\bhow (?:many|much|old|often)\b|多少",
     "asks_which": r"\b(?:who|where|which|name|called|title)\b|谁|哪",
     "asks_why": r"\b(?:why|how (?:do|does|did)|feel|think|say)\b|为什么",
+    "asks_advice": r"\b(?:recommend|suggest|advice|tips|ideas|best|should i|can i|help me)|推荐|建议",
+    "asks_summary": r"\b(?:summar|discuss|overview|recap)|总结",
+    "asks_all": r"\b(?:all|total|list|how many|(?:what|which) (?:\w+ )?\w+[^s\W]s (?:do|did|ha|are|w))"
+    r"|哪些|几次|多少次",
 }
 _KIND_PATTERNS = {name: re.compile(pattern) for name, pattern in _KINDS.items()}
-_CAPITALISED = re.compile(r"\b[A-Z][a-z]{2,}\b")
+_LETTER = re.compile(r"[^\W\d_]")
+_LAST_LATIN = "\u024f"
 
 
 class Question(NamedTuple):
@@ -37,10 +43,17 @@ class Question(NamedTuple):
 
     An encoder weighs a name heavily, and would rank all that this speaker said above the topic.
     """
-    days: list[tuple[int, int]]
-    """The first and the last day of each date that it names, in days since 1970."""
+    period: Period
+    """The days or the sessions that it names."""
     kinds: dict[str, bool]
     """Whether it is each kind of question, such as "asks_when"."""
+    unreadable: float
+    """The share of its letters that are of a script which the encoder cannot read."""
+
+    @property
+    def days(self) -> list[tuple[int, int]]:
+        """The first and the last day of each date that it names, in days since 1970."""
+        return self.period.days
 
 
 def read_question(search: Search) -> Question:
@@ -50,57 +63,60 @@ def read_question(search: Search) -> Question:
     return search.memo[Question]
 
 
+def period_asked_for(search: Search) -> np.ndarray | None:
+    """Gives the mask of the memories that answer a question like "What did we discuss last week?".
+
+    It gives None for a question that has a topic, and if there is no telling when things were said.
+    """
+    if Period not in search.memo:
+        question, mask = read_question(search), None
+        if question.period.is_all:
+            mask = asked_for(search, question.period, question.speakers)
+            is_certain = question.period.of_talk and search.collection.latest is not None
+            mask = mask if is_certain or mask.any() else None
+        search.memo[Period] = mask
+    return search.memo[Period]
+
+
+def narrowed(search: Search) -> Search:
+    """Gives the search within the period that it asks for, if that has any of its candidates."""
+    mask = period_asked_for(search)
+    if mask is None or not (mask & search.eligible).any():
+        return search
+    return replace(search, mask=mask, memo={Question: read_question(search), Period: mask})
+
+
 def _read(search: Search) -> Question:
     collection, text = search.collection, search.text
     found, lowered = words(text), text.lower()
-    named = _named(text, found, collection)
+    named = named_speakers(search, found)
     speakers = list(dict.fromkeys(code for codes in named.values() for code in codes))
-    nameless = _name_pattern(list(named), speakers, collection).sub(" ", text) if named else text
-    topic = stems(nameless)
-    terms = list(dict.fromkeys(topic or stems(text)))
+    nameless = name_pattern(list(named), speakers, collection).sub(" ", text) if named else text
+    period = read_period(search, nameless)
+    topic = keywords(period.rest)
+    terms = list(dict.fromkeys(topic or keywords(text)))
     if len(terms) > _MOST_TERMS:  # A long query asks at its start or at its end.
         terms = [term for term in terms if term in collection.keywords.vocabulary]
         del terms[_MOST_TERMS // 2 : -_MOST_TERMS // 2]
-    latest = None if collection.latest is None else day_of(collection.latest)
-    dates = find_dates(text, search.asked_at or latest, latest=latest)[:_MOST_DATES]
     subject = [word for word, codes in named.items() if topic and speakers[0] in codes]
     if subject:
-        text = _name_pattern(subject, speakers[:1], collection).sub(_as_pronoun, text)
+        text = name_pattern(subject, speakers[:1], collection).sub(_as_pronoun, text)
     return Question(
         terms=terms,
         speakers=speakers,
         first_person=text,
-        days=[(day_number(date.first), day_number(date.last)) for date in dates],
+        period=period,
         kinds={name: bool(pattern.search(lowered)) for name, pattern in _KIND_PATTERNS.items()}
         | {"asks_of_self": not FIRST_PERSON.isdisjoint(found)}
         | {"asks_of_you": not SECOND_PERSON.isdisjoint(found)},
+        unreadable=foreign_share(text) if search.encoder in ENGLISH_ENCODERS else 0,
     )
 
 
-def _named(text: str, found: list[str], collection: Collection) -> dict[str, list[int]]:
-    """Gives the speakers' codes for each word that names any. "Mel" may be short for Melanie."""
-    names = collection.name_words
-    capitalised = {word.lower() for word in _CAPITALISED.findall(text, 1)}
-    named = {}
-    for word in found:
-        if word in ROLES or len(word) < 2 or (word in STOP_WORDS and word not in capitalised):
-            continue
-        if word in names:
-            named[word] = names[word]
-        elif word in capitalised and len(names) < _NICKNAMES_UP_TO:
-            longer = [codes for name, codes in names.items() if name.startswith(word)]
-            if len(longer) == 1:
-                named[word] = longer[0]
-    return named
-
-
-def _name_pattern(found: list[str], speakers: list[int], collection: Collection) -> re.Pattern[str]:
-    """Matches these words, and the speakers' whole names, with any possessive ending."""
-    everyone = collection.speaker_names
-    names = sorted({*found, *(everyone[code] for code in speakers[:_MOST_TERMS])}, key=len)
-    options = "|".join(map(re.escape, reversed(names)))
-    letter = rf"[^\W{UNSPACED}]"
-    return re.compile(rf"(?<!{letter})(?:{options})(?!{letter})(['’]s)?", re.IGNORECASE)
+def foreign_share(text: str) -> float:
+    """Gives the share of a text's letters that are not Latin."""
+    letters = [] if text.isascii() else _LETTER.findall(text)
+    return sum(letter > _LAST_LATIN for letter in letters) / max(len(letters), 1)
 
 
 def _as_pronoun(mention: re.Match[str]) -> str:

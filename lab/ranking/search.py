@@ -42,6 +42,8 @@ class Search:
     """The positions that an earlier stage found, if only they are to be ranked."""
     question_row: Any = None
     """In a served pipeline, the one-row table that the last rewriting step gave."""
+    encoder: str = ""
+    """The name of the encoder that made the vectors."""
 
     @cached_property
     def eligible(self) -> np.ndarray:

@@ -12,7 +12,9 @@ import numpy as np
 
 from lab.errors import InputError
 from lab.index import traits
+from lab.index.columns import top_k
 from lab.ranking.basic import idf, saturation
+from lab.ranking.period import DAY
 from lab.ranking.pool import TINY, Matches, Pool, share
 from lab.ranking.search import Search
 from lab.records import Memory
@@ -22,6 +24,8 @@ ExtraSignal = Callable[[str, list[Memory]], Any]
 NamedValues = Iterator[tuple[str, Any]]
 _TRAIT = {name: place for place, name in enumerate(traits.NAMES)}
 _LARGEST = 60_000  # Fitting holds signals as 16-bit floats.
+_LEADERS = 5
+_REACHES = (4, 12, 36)
 _ROLES = ("by_user", "by_assistant")
 _SIDES = {"before2": 0, "before": 1, "after": 3, "after2": 4}
 
@@ -109,6 +113,13 @@ def _meaning(pool: Pool, matches: Matches) -> NamedValues:
     yield "sharp", sharp * 3
     yield "sharp_share", matches.sharp_share[pool.own]
     yield "sharp_rank", _rank_score(sharp)
+    plain = matches.plain[pool.own]
+    yield "plain", plain * 3
+    yield "plain_behind", (plain.max() - plain) * 4
+    yield "unreadable", pool.question.unreadable
+    leaders = pool.own[top_k(matches.match[pool.own], _LEADERS)]
+    theme = (matches.vectors[leaders] / matches.norms[leaders, None]).mean(axis=0)
+    yield "like_leaders", (np.vecdot(matches.vectors, theme) / matches.norms)[pool.own] * 3
 
 
 def _keywords(pool: Pool, matches: Matches) -> NamedValues:
@@ -121,6 +132,9 @@ def _keywords(pool: Pool, matches: Matches) -> NamedValues:
     yield "matched", np.log1p(holds.sum(axis=0))
     yield "rarest", (holds * np.maximum(pool.doc_freqs, 1)[:, None] ** -0.5).max(axis=0, initial=0)
     yield "phrases", matches.phrases[pool.own] * 2
+    yield "density", np.minimum(holds.sum(axis=0) / (pool.collection["length"][pool.candidates] + 3), 1) * 3
+    first = holds.argmax(axis=1)
+    yield "first_use", np.bincount(first, matches.weights * holds.any(axis=1), len(own)) * 3
     yield "terms", np.log1p(min(len(matches.weights), 16))
 
 
@@ -172,6 +186,32 @@ def _nearby(pool: Pool, matches: Matches) -> NamedValues:
     yield "answers_match", np.minimum(asked[1], 0.7) * matches.match[near[1]]
     yield "asked_after", asked[3]
     yield "you_after", matches.traits[_TRAIT["second_person"]][near[3]]
+    yield from _passages(pool, matches)
+
+
+def _passages(pool: Pool, matches: Matches) -> NamedValues:
+    """Yields how well the stretch of talk before and after each candidate matches."""
+    collection, at = pool.collection, pool.candidates
+    place = collection["place"][at]
+    left = collection.episodes["size"][collection["episode"][at]] - place - 1
+    reaches = np.array(_REACHES)[:, None]
+    starts = pool.positions.searchsorted(at - np.minimum(place, reaches))
+    ends = pool.positions.searchsorted(at + np.minimum(left, reaches), "right")
+    strength = np.stack([matches.keyword_share, np.maximum(matches.meaning_share, 0)]) ** 2
+    sums = np.cumsum(strength, axis=1) - strength
+    own = sums[:, pool.own]
+    before, after = own[:, None] - sums[:, starts], sums[:, ends] - (own + strength[:, pool.own])[:, None]
+    both = before + after
+    both /= np.maximum(both.max(axis=2, keepdims=True), 0.5)
+    before, after = np.log1p(np.abs(before)), np.log1p(np.abs(after))
+    for row, name in enumerate(("keywords", "meaning")):
+        for column, reach in enumerate(_REACHES):
+            yield f"{name}_{reach}_before", before[row, column]
+            yield f"{name}_{reach}_after", after[row, column]
+            yield f"{name}_{reach}_around", both[row, column]
+    held = np.cumsum(matches.holds, axis=1) - matches.holds
+    yield "cover_passage", matches.weights @ (held[:, ends[1]] > held[:, starts[1]]) * 2
+    yield "long_talk", np.log1p(np.minimum(place + left, 200) / 40)
 
 
 def _session(pool: Pool, matches: Matches) -> NamedValues:
@@ -241,11 +281,30 @@ def _dates(pool: Pool, matches: Matches) -> NamedValues:
         }
         values = {"asked": ~np.isnan(said)}
         values |= {name: 2 * np.fmax(score, 0).max(axis=0) for name, score in scores.items()}
+    if pool.in_sessions is not None:
+        inside = 2.0 * pool.in_sessions[pool.candidates]
+        values |= {"asked": 1, "within": inside, "near": inside}
     yield from values.items()
+    yield from _same_time(pool, matches)
     when, names_one = pool.question.kinds["asks_when"], ~np.isnan(about[0])
     yield "names_one", names_one
     yield "when_named", names_one if when else 0
     yield "when_words", matches.traits[_TRAIT["time_words"]][pool.own] if when else 0
+
+
+def _same_time(pool: Pool, matches: Matches) -> NamedValues:
+    """Yields how recent each candidate is, and how well those of about the same time match."""
+    time = pool.collection["time"][pool.candidates]
+    if not time.max() - time.min() > DAY:
+        yield from dict.fromkeys(["recent", "same_day", "same_week"], 0).items()
+        return
+    yield "recent", (time - time.min()) / (time.max() - time.min()) * 2 - 1
+    order, match = time.argsort(), matches.match[pool.own]
+    strength = np.exp(3 * (match - match.max()))
+    times, sums = time[order], np.append(0, np.cumsum(strength[order]))
+    for name, reach in (("same_day", DAY / 2), ("same_week", 4 * DAY)):
+        mass = sums[times.searchsorted(time + reach)] - sums[times.searchsorted(time - reach)]
+        yield name, 2 * np.sqrt(np.abs(mass - strength) / sums[-1])
 
 
 def _style(pool: Pool, matches: Matches) -> NamedValues:
@@ -258,6 +317,7 @@ def _style(pool: Pool, matches: Matches) -> NamedValues:
     yield from kinds.items()
     yield "amount_given", np.minimum(own["numbers"], 1) if kinds["asks_amount"] else 0
     yield "name_given", own["names"] + own["quotes"] if kinds["asks_which"] else 0
+    yield "stance_given", own["stance"] * np.minimum(own["first_person"], 1) if kinds["asks_advice"] else 0
 
 
 GROUPS = {

@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections.abc import Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -14,7 +13,10 @@ from lab.files import replacing
 
 FORMAT_VERSION = 1
 SIGNALS_VERSION = 1
-"""The version of the built-in signals. Weights that were fitted on another are refused."""
+"""The version of the built-in signals. Raise it when one changes its meaning, and not when one is added.
+
+Weights that were fitted on another version are refused.
+"""
 SHIPPED = Path(__file__).with_name("weights.json")
 
 
@@ -36,6 +38,7 @@ class Weights:
         """The name of the encoder that they were fitted with. The first release recorded none."""
         self.names = tuple(data["signals"])
         self.fitted_on: dict[str, list[str]] = data["fitted_on"]
+        self._rearranged: dict[tuple[str, ...], Weights] = {}
         arrays = [np.array(data[name], np.float32) for name in self.ARRAYS]
         self.linear, self.hidden, self.bias, self.output, self.offset, self.usual = arrays
         if not np.isfinite(self.logits(self.usual[None])).all():
@@ -57,28 +60,27 @@ class Weights:
         with replacing(Path(path)) as draft:
             draft.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
 
-    def with_signals(self, names: Sequence[str]) -> "Weights":
-        """Gives a copy that also takes the signals with these names, each with a weight of zero."""
-        if not (new := [name for name in names if name not in self.names]):
-            return self
-        rows: dict[str, list[Any]] = {
-            "signals": new,
-            "linear": [0] * len(new),
-            "usual": [0] * len(new),
-        }
-        rows["hidden"] = [[0] * len(self.bias)] * len(new)
-        return Weights(self.data | {key: [*self.data[key], *more] for key, more in rows.items()})
+    def for_signals(self, names: tuple[str, ...]) -> "Weights":
+        """Gives weights that take these signals in this order. One that they lack counts for nothing.
 
-    def check_signals(self, names: tuple[str, ...]) -> None:
-        """Raises unless these are the signals that the weights take, in their order."""
-        if names != self.names:
-            extra = [
-                name.removeprefix("extra.") for name in self.names if name.startswith("extra.")
-            ]
+        So weights keep ranking as they did when lab or the user adds a signal.
+        """
+        if names == self.names:
+            return self
+        if names not in self._rearranged:
+            self._check_known(names)
+            rows = [self.names.index(name) if name in self.names else -1 for name in names]
+            blanks = {"linear": 0, "usual": 0, "hidden": [0] * len(self.bias)}
+            padded = {key: [*self.data[key], blank] for key, blank in blanks.items()}
+            data = {key: [values[row] for row in rows] for key, values in padded.items()}
+            self._rearranged[names] = Weights(self.data | data | {"signals": list(names)})
+        return self._rearranged[names]
+
+    def _check_known(self, names: tuple[str, ...]) -> None:
+        if not set(self.names) <= set(names):
+            extra = [name.removeprefix("extra.") for name in self.names if name.startswith("extra.")]
             fix = f"Give Rank extra_signals=[{', '.join(extra)}], or fit" if extra else "Fit"
-            raise InputError(
-                f"These weights are for other signals. {fix} them again with `lab fit`."
-            )
+            raise InputError(f"These weights are for other signals. {fix} them again with `lab fit`.")
 
     def caveats(self, encoder: str) -> list[str]:
         """Says how to refit, if the weights were fitted with another encoder than this one."""

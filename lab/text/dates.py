@@ -5,6 +5,8 @@ from collections.abc import Callable
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
+from lab.text.numbers import CARDINAL, CHINESE, SPELLED_ORDINAL, number
+
 Span = tuple[date, date]
 
 
@@ -24,10 +26,9 @@ MONTHS = (
 )
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
-_NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _COUNTS = {"a": (1, 1), "an": (1, 1), "a couple of": (2, 3), "a couple": (2, 3)}
-_COUNTS |= {"a few": (2, 5), "few": (2, 5), "several": (3, 7)}
-_COUNTS |= {word: (n, n) for n, word in enumerate(_NUMBERS, 1)}
+_COUNTS |= {"couple of": (2, 3), "couple": (2, 3), "a few": (2, 5), "few": (2, 5), "several": (3, 7)}
+_CHINESE_UNITS = {"天": "day", "周": "week", "星期": "week", "月": "month", "年": "year"}
 _SHIFTS = {"last": -1, "this past": -1, "this": 0, "next": 1, "this coming": 1}
 _PHRASES = {
     "the day before yesterday": ("day", -2),
@@ -39,7 +40,12 @@ _PHRASES = {
     "前天": ("day", -2),
     "后天": ("day", 2),
     "上周": ("week", -1),
+    "上个星期": ("week", -1),
+    "这周": ("week", 0),
+    "本周": ("week", 0),
     "下周": ("week", 1),
+    "这个月": ("month", 0),
+    "本月": ("month", 0),
     "上个月": ("month", -1),
     "下个月": ("month", 1),
     "去年": ("year", -1),
@@ -49,11 +55,14 @@ _PHRASES = {
 
 _MONTH = "(?P<month>" + "|".join(f"{m}|{m[:3]}" for m in MONTHS) + r"|sept)\b\.?"
 _DAY = r"(?P<day>[0-3]?[0-9])(?:st|nd|rd|th)?\b"
+# "I may first ask" and "they march second" name no day.
+_SPELLED_DAY = rf"(?<!(?-i:\bmay ))(?<!(?-i:\bmarch ))(?P<day>{SPELLED_ORDINAL})\b"
 _YEAR = r"(?P<year>(?:19|20)[0-9]{2})(?![0-9])"
 _WEEKDAY = "|".join(WEEKDAYS) + "|mon|tues?|wed|thurs?|thu|fri"
 _SEASON = "|".join(_SEASONS)
-_COUNT = "[0-9]{1,3}|" + "|".join(_COUNTS)
+_COUNT = "|".join([CARDINAL, *sorted(_COUNTS, key=len, reverse=True)])
 _LEAD = r"\b(?:in|of|during|since|early|late) "
+_MONTH_HINT = f" (?:{'|'.join(month[:3] for month in MONTHS)})"
 
 
 def _month(year: int, month: int, months: int = 1) -> Span:
@@ -80,10 +89,11 @@ def _written(match: re.Match[str], today: date) -> Span:
     if season := parts.get("season"):
         month, months = _SEASONS[season.lower()], 3
     elif name:
-        month, months = int(name) if name.isdigit() else _index(MONTHS, name) + 1, 1
+        is_word = name.isascii() and name.isalpha()
+        month, months = _index(MONTHS, name) + 1 if is_word else number(name), 1
     else:
         month, months = 1, 12
-    day = int(parts.get("day") or 1)
+    day = number(parts.get("day") or "1")
     year = int(parts.get("year") or today.year - ((month, day) > (today.month, today.day)))
     first = date(year, month, day)
     return (first, first) if parts.get("day") else _month(year, month, months)
@@ -97,9 +107,29 @@ def _phrase(match: re.Match[str], today: date) -> Span:
     return _shifted(today, *_PHRASES[match[0].lower()])
 
 
+def _amount(match: re.Match[str]) -> tuple[int, int, str]:
+    """Gives the least and the most that a count may mean, and its unit."""
+    count, unit = (match["count"] or "a").lower(), match["unit"].lower()
+    least, most = _COUNTS.get(count) or (number(count), number(count))
+    return least, most, _CHINESE_UNITS.get(unit, unit)
+
+
+def _up_to_today(match: re.Match[str], today: date) -> Span:
+    _, most, unit = _amount(match)
+    return today - timedelta(most * {"day": 1, "week": 7, "month": 31, "year": 366}[unit]), today
+
+
+def _dotted(match: re.Match[str], today: date) -> Span:
+    """Reads 16.01.2024, 16/01/2024 or 01/16/2024. With slashes, 03/04/2024 could be either."""
+    first, second = int(match["first"]), int(match["second"])
+    if match["mark"] == "/" and first != second and max(first, second) <= 12:
+        raise ValueError("It is not clear which is the day.")
+    day, month = (second, first) if second > 12 else (first, second)
+    return date(int(match["year"]), month, day), date(int(match["year"]), month, day)
+
+
 def _counted(match: re.Match[str], today: date) -> Span:
-    count, unit = match["count"].lower(), match["unit"].lower()
-    least, most = _COUNTS.get(count) or (int(count), int(count))
+    least, most, unit = _amount(match)
     early, late = (-most, -least) if "ago" in match.groupdict() else (least, most)
     return _shifted(today, unit, early)[0], _shifted(today, unit, late)[1]
 
@@ -122,6 +152,7 @@ def _last_or_next(match: re.Match[str], today: date) -> Span:
 
 _Reader = Callable[[re.Match[str], date], Span]
 _UNIT = "(?P<unit>day|week|month|year)s?"
+_CHINESE_UNIT = f"(?P<unit>{'|'.join(_CHINESE_UNITS)})"
 _LATIN_PHRASES = "|".join(phrase for phrase in _PHRASES if phrase.isascii())
 # A pattern is tried only on a text that holds its hint, which is far quicker to look for.
 # Where two patterns claim the same characters, the earlier one wins.
@@ -131,17 +162,32 @@ _PATTERNS: tuple[tuple[str, str, _Reader], ...] = (
         rf"(?<![0-9]){_YEAR}[-/](?P<month>[01]?[0-9])[-/](?P<day>[0-3]?[0-9])(?![0-9])",
         _written,
     ),
-    ("月", rf"(?:{_YEAR}年)?(?P<month>[01]?[0-9])月(?:(?P<day>[0-3]?[0-9])[日号])?", _written),
+    (
+        "19|20",
+        rf"(?<![\w./])(?P<first>[0-3]?[0-9])(?P<mark>[./])(?P<second>[0-3]?[0-9])(?P=mark){_YEAR}",
+        _dotted,
+    ),
+    ("月", rf"(?:{_YEAR}年)?(?P<month>{CHINESE})月份?(?:(?P<day>{CHINESE})[日号])?", _written),
     ("[0-9]", rf"\b{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?", _written),
     ("[0-9]", rf"\b{_MONTH} (?:the )?{_DAY}(?:,? ?{_YEAR})?", _written),
+    (_MONTH_HINT, rf"\b{_MONTH} (?:the )?{_SPELLED_DAY}(?:,? ?{_YEAR})?", _written),
+    (_MONTH_HINT, rf"\bthe {_SPELLED_DAY} of {_MONTH}(?:,? ?{_YEAR})?", _written),
     ("19|20", rf"\b{_MONTH},? (?:of )?{_YEAR}", _written),
     ("19|20", rf"\b(?P<season>{_SEASON}),? (?:of )?{_YEAR}", _written),
-    (f" (?:{'|'.join(month[:3] for month in MONTHS)})", _LEAD + _MONTH, _written),
+    (_MONTH_HINT, _LEAD + _MONTH, _written),
     ("19|20", rf"{_LEAD}{_YEAR}\b", _written),
     ("年", rf"{_YEAR}年", _written),
     ("day|night|tomorrow|this", rf"\b(?:{_LATIN_PHRASES})\b", _phrase),
     ("[天晚周月年]", "|".join(phrase for phrase in _PHRASES if not phrase.isascii()), _phrase),
     (" ago", rf"(?<![\w.,-])(?P<count>{_COUNT}) {_UNIT} (?P<ago>ago)\b", _counted),
+    ("前", rf"(?P<count>{CHINESE})个?{_CHINESE_UNIT}(?P<ago>前)", _counted),
+    ("过去|最近", rf"(?:过去|最近)的?(?P<count>{CHINESE})个?{_CHINESE_UNIT}", _up_to_today),
+    (
+        "last |past |previous ",
+        r"\b(?:(?:the|these) (?:last|past)|(?:over|in|during) this (?:last|previous)) "
+        rf"(?:(?P<count>{_COUNT}) )?{_UNIT}\b(?! (?:of|before|in|at)\b)",
+        _up_to_today,
+    ),
     (" from now", rf"\b(?P<count>{_COUNT}) {_UNIT} from now\b", _counted),
     (
         "last |this |next ",
@@ -163,12 +209,12 @@ def find_dates(text: str, said_at: date | None, *, latest: date | None = None) -
         said_at: The day from which relative dates such as "yesterday" count.
         latest: A date with no year is placed at or before this day. It defaults to `said_at`.
     """
-    lowered = text.lower()
+    lowered = f" {text.lower()}"
     hinted = {hint for hint, pattern in _HINTS.items() if pattern.search(lowered)}
     found: list[Mention] = []
     taken = bytearray(len(text))
     for hint, pattern, read in _RULES:
-        relative = read is not _written
+        relative = read not in (_written, _dotted)
         anchor = said_at if relative else latest or said_at
         for match in pattern.finditer(text) if hint in hinted else ():
             start, end = match.span()

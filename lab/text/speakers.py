@@ -9,6 +9,10 @@ ROLES = frozenset(["user", *ASSISTANT_ROLES])
 _FIRST_WORD = r"[A-Za-z_][A-Za-z0-9_.'-]*|[^\W\d_][\w.'-]{0,24}"
 _PREFIX = re.compile(rf"((?:{_FIRST_WORD})(?: [\w.'-]{{1,24}}){{0,2}})(?:: |：)")
 _NAME = re.compile(r"[^\W\d_]{2,24}(?:[ '-][^\W\d_]{1,24}){0,2}")
+_GREETING = re.compile(
+    r"\W{0,3}(?i:hi|hey|hello|dear|thanks|thank you|good (?:morning|evening|night))(?: there)?[,!]? "
+    r"([A-Z][a-z]{1,23})(?=[,.!?]|$)"
+)
 _PLACEHOLDERS = ROLES | {"anonymous", "default", "demo", "events", "guest", "main", "test"}
 
 
@@ -26,6 +30,12 @@ def split_name_prefix(text: str, speaker: str = "") -> tuple[str, str]:
     if text.startswith(f"{speaker}:"):
         return speaker, text[len(speaker) + 1 :].lstrip(" ")
     return "", text
+
+
+def greeted(text: str) -> str:
+    """Gives the name by which a message opens, as "Kate" in "Hi Kate!", or else ""."""
+    match = _GREETING.match(text)
+    return match[1] if match else ""
 
 
 def author(speaker: str, role: str, user_id: str) -> str:

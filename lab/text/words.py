@@ -17,6 +17,12 @@ _ASCII_WORD = re.compile(r"[a-z0-9]+")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _TOKEN = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]{{1,8}}|[^\w\s]")
 
+_IDENTIFIER_HINT = re.compile(r"[a-z][A-Z]|[A-Z][A-Z][a-z]{2}|#|\+\+")
+_SIGNED_NAME = re.compile(r"\b([A-Za-z]+)(#(?![0-9])|\+\+)(?![A-Za-z#+])", re.ASCII)
+_CAMEL_CASE = re.compile(r"\b(?=\w*?(?:[a-z][A-Z]|[A-Z][A-Z][a-z]{2}))\w+", re.ASCII)
+_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_LONGEST_IDENTIFIER = 80
+
 _STOP_TEXT = """
 a about after again all also am an and any are as at be because been before being both but by
 can could d did didn do does doesn doing don during each for from had has have having he her here
@@ -74,6 +80,33 @@ def stem(word: str) -> str:
 def terms(text: str) -> list[str]:
     """Gives the stems of a text's words in order, without the stop words."""
     return [stem(word) for word in words(text) if word not in STOP_WORDS]
+
+
+def spelled_out(text: str) -> str:
+    """Rewrites identifiers for keyword search, so that C, C++ and C# are three words.
+
+    A name in camel case is followed by its parts, so that "null pointer" finds
+    NullPointerException, and "github" still finds GitHub.
+    """
+    if not _IDENTIFIER_HINT.search(text):
+        return text
+    text = _SIGNED_NAME.sub(_signs_as_letters, text)
+    return _CAMEL_CASE.sub(_with_parts, text)
+
+
+def _signs_as_letters(name: re.Match[str]) -> str:
+    word = name[1] + ("sharp" if name[2] == "#" else "plusplus")
+    return word if len(name[1]) == 1 else f"{word} {name[1]}"
+
+
+def _with_parts(name: re.Match[str]) -> str:
+    is_name = len(name[0]) <= _LONGEST_IDENTIFIER  # A longer run is encoded data.
+    return f"{name[0]} {_HUMP.sub(' ', name[0])}" if is_name else name[0]
+
+
+def keywords(text: str) -> list[str]:
+    """Gives the terms under which the keyword index knows a text."""
+    return terms(spelled_out(text))
 
 
 def count_tokens(text: str) -> int:

@@ -100,8 +100,7 @@ class Rank(Retriever, Learner):
         return self.weights or shipped()
 
     def ranker(self, context: Context) -> Ranker:
-        weights = self._own_weights().with_signals(extra_signal_names(self.extra_signals))
-        judge = context.judge(self.judge)
+        weights, judge = self._own_weights(), context.judge(self.judge)
         return LearnedRanker(weights, self.without, self.current_first, judge, self.extra_signals)
 
     def searches(self, tables: Tables, context: Context) -> list[Search]:
@@ -137,8 +136,6 @@ class Rank(Retriever, Learner):
         )
 
     def fitted(self, examples: Mapping[str, Sequence[fitting.Example]], seed: int = 0) -> Self:
-        start = None
-        if self.warm_start and not self.without:
-            start = self._own_weights().with_signals(extra_signal_names(self.extra_signals))
+        start = self._own_weights() if self.warm_start and not self.without else None
         weights = fitting.fit(examples, load_encoder(self.encoder).name, seed, start)
         return self.model_copy(update={"weights": weights})

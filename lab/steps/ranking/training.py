@@ -7,7 +7,7 @@ serve plain notes and new stores as well as whole conversations.
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,7 @@ from lab.text.words import STOP_WORDS, words
 _Damage = Callable[[pd.DataFrame, np.random.Generator], pd.DataFrame]
 _SMALL_STORE = 25
 _REWORDED = 0.8
+_EXCERPT, _STRETCH = 1_500, 15
 
 
 def _drop(*columns: str) -> _Damage:
@@ -44,6 +45,16 @@ _DAMAGES: tuple[_Damage, ...] = (
 )
 
 
+class _Copy(NamedTuple):
+    """A conversation as it is or damaged, with the questions that are asked of it."""
+
+    memories: pd.DataFrame
+    questions: pd.DataFrame
+    weight: float
+    altered: Callable[[Search, np.ndarray, np.random.Generator], Search] | None = None
+    """Changes each search, given the mask of its evidence."""
+
+
 def training_examples(
     memories: pd.DataFrame,
     labelled: pd.DataFrame,
@@ -55,40 +66,65 @@ def training_examples(
     """Gives the examples of one conversation. The last three arguments are `Rank`'s parameters."""
     rng = np.random.default_rng([context.seed, zlib.crc32(context.conversation_id.encode())])
     examples = []
-    for copy, questions, weight, reworded in _copies(memories, labelled, rng):
+    for copy, questions, weight, altered in _copies(memories, labelled, rng):
         cited = [set(sources) for sources in copy["sources"]]
         searches = context.searches(copy, questions, encoder) if len(copy) else []
         context.embed_ahead([read_question(search).first_person for search in searches], encoder)
         for search, evidence in zip(searches, questions["evidence"], strict=False):
+            if not search.admitted or read_question(search).period.is_all:
+                continue  # All of a period is evidence, which says nothing about the order in it.
             relevant = np.array([not sources.isdisjoint(evidence) for sources in cited])
-            if reworded:
-                search = _reworded(search, relevant, rng)
-            if search.admitted and (
-                found := _example(measure(search, extra_signals), relevant, without)
-            ):
-                examples.append(Example(context.conversation_id, *found[:2], weight, found[2]))
+            if altered:
+                search = altered(search, relevant, rng)
+            if found := _example(measure(search, extra_signals), relevant, without):
+                signals, target, names = found
+                in_sessions = "session_id" in copy
+                examples.append(
+                    Example(context.conversation_id, signals, target, weight, names, in_sessions)
+                )
     return examples
 
 
 def _copies(
     memories: pd.DataFrame, labelled: pd.DataFrame, rng: np.random.Generator
-) -> Iterator[tuple[pd.DataFrame, pd.DataFrame, float, bool]]:
-    """Memories, questions, their weight, and whether the questions are to be reworded."""
-    quoted = _quotations(memories, len(labelled) // 4 + 10, rng)
-    yield memories, labelled, 1.0, False
-    yield memories, labelled.sample(frac=0.5, random_state=rng), 0.2, True
-    yield _notes(memories, rng), labelled, 0.25, True
-    yield memories, quoted, 0.4, False
+) -> Iterator[_Copy]:
+    def some(questions: pd.DataFrame, share: float) -> pd.DataFrame:
+        return questions.sample(frac=share, random_state=rng)
+
+    yield _Copy(memories, labelled, 1)
+    yield _Copy(memories, some(labelled, 0.5), 0.2, _reworded)
+    yield _Copy(memories, some(labelled, 0.25), 0.2, _unreadable)
+    excerpt = _excerpt(memories, labelled, rng)
+    quoted = _quotations(excerpt, len(labelled) // 4 + 4, rng)
+    yield _Copy(memories, quoted, 0.4)
+    yield _Copy(_notes(excerpt, rng), some(labelled, 0.5), 0.4, _reworded)
     for damage in _DAMAGES:
-        copy = damage(memories, rng)
-        yield copy, labelled.sample(frac=0.5, random_state=rng), 0.25, False
-        yield copy, quoted.sample(frac=0.5, random_state=rng), 0.1, False
+        copy = damage(excerpt, rng)
+        yield _Copy(copy, some(labelled, 0.5), 0.25)
+        yield _Copy(copy, some(quoted, 0.5), 0.1)
     for _ in range(len(labelled) // 20 + 1):
         few = labelled.sample(min(4, len(labelled)), random_state=rng)
-        wanted = {turn for evidence in few["evidence"] for turn in evidence}
-        kept = np.array([not wanted.isdisjoint(sources) for sources in memories["sources"]], bool)
+        kept = _is_evidence(memories, few)
         kept |= rng.random(len(memories)) < rng.integers(_SMALL_STORE) / max(len(memories), 1)
-        yield _notes(memories[kept], rng), few, 0.3, bool(rng.integers(2))
+        yield _Copy(_notes(memories[kept], rng), few, 0.3, _reworded if rng.integers(2) else None)
+
+
+def _is_evidence(memories: pd.DataFrame, labelled: pd.DataFrame) -> np.ndarray:
+    wanted = {turn for evidence in labelled["evidence"] for turn in evidence}
+    return np.array([not wanted.isdisjoint(sources) for sources in memories["sources"]], bool)
+
+
+def _excerpt(memories: pd.DataFrame, labelled: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    """Shortens a long conversation to random stretches of about `_EXCERPT` memories in all.
+
+    Each damaged copy is indexed and may be embedded anew. A stretch with evidence is likelier kept.
+    """
+    if len(memories) <= _EXCERPT:
+        return memories
+    stretch = np.arange(len(memories)) // _STRETCH
+    has_evidence = np.bincount(stretch, _is_evidence(memories, labelled)) > 0
+    order = np.argsort(rng.random(len(has_evidence)) - 0.5 * has_evidence)
+    return memories[np.isin(stretch, order[: _EXCERPT // _STRETCH])]
 
 
 def _quotations(memories: pd.DataFrame, count: int, rng: np.random.Generator) -> pd.DataFrame:
@@ -118,6 +154,13 @@ def _reworded(search: Search, relevant: np.ndarray, rng: np.random.Generator) ->
         for place, term in enumerate(question.terms)
     ]
     return replace(search, memo={Question: question._replace(terms=terms)})
+
+
+def _unreadable(search: Search, relevant: np.ndarray, rng: np.random.Generator) -> Search:
+    """As if the question were in a script that the encoder cannot read: its vector is noise."""
+    question = read_question(search)._replace(unreadable=1)
+    noise = rng.permutation(search.embed(question.first_person))
+    return replace(search, embed=lambda text: noise, memo={Question: question})
 
 
 def _example(
