@@ -115,6 +115,8 @@ class Card:
     """Takes the place of `files` when the user has to clone the data."""
     folder: str = field(default="", repr=False)
     """Takes the place of `files` when the data ships with lab: its folder beside this module."""
+    staged_sessions: bool = field(default=False, repr=False)
+    """Whether its reader makes up the sessions, so that no ranker may learn from their lengths."""
     aliases: tuple[str, ...] = field(default=(), repr=False)
     """Other names that `lab.load` accepts for the dataset."""
 

@@ -12,8 +12,10 @@ CANDIDATES = 96
 HIDDEN = 48
 _STEPS = 2_400
 _BATCH = 48
-_RATE = 6e-3
-_DECAY = 5e-2
+_RATE = 2.5e-3
+_DECAY = 2e-2
+_DROPOUT = 0.2
+"""The share of signals that each example lacks, so that no kind of data can lean on a few."""
 _WARM_STEPS = 600
 _WARM_DECAY = 0.5
 """How hard fitted weights are pulled back to their start, so that little data cannot undo them."""
@@ -72,6 +74,9 @@ def fit(
     batches = rng.choice(len(examples), (steps, _BATCH), p=chance / chance.sum())
     for step, batch in enumerate(batches):
         inputs = (signals[batch].astype(np.float32) - usual) / spread
+        if not start:
+            is_kept = rng.random((_BATCH, 1, len(usual))) > _DROPOUT
+            inputs *= is_kept / np.float32(1 - _DROPOUT)
         network.learn(inputs, targets[batch], _RATE * min(step / 50 + 0.02, 1 - step / steps))
 
     linear, hidden, bias, output = network.parameters

@@ -24,7 +24,8 @@ session message write share bring reply answer 聊 谈 讨 论 说 讲 提 话 �
 _EMPTY_TEXT = """
 happen go get thing sort kind anything everything something stuff summarize summarise summary recap
 overview remind remember recall list show give please main key point earlier back around ever
-exactly really come doing 做 干 发 生 事 情 内 容 些 过 都 一 下 到 总 结 那 这 请 天 咱 从 里
+exactly really come between since morning afternoon evening
+ 做 干 发 生 事 情 内 容 些 过 都 一 下 到 总 结 那 这 请 天 咱 从 里
 """
 _TALK = frozenset(map(stem, _TALK_TEXT.split()))
 _NO_TOPIC = _TALK | frozenset(map(stem, _EMPTY_TEXT.split()))
@@ -34,6 +35,7 @@ _AND = re.compile(r",? and (?:the )?", re.IGNORECASE)
 _BETWEEN = re.compile(r"\bbetween (?:the )?$", re.IGNORECASE)
 _SINCE = re.compile(r"\bsince (?:the )?", re.IGNORECASE)
 _DAYS_AGO = re.compile(r"\bdays ago\b|天前", re.IGNORECASE)
+_ASKS_FOR_A_FACT = re.compile(r"\b(?:where|who|when|why)\b|哪|谁", re.IGNORECASE)
 _WHOSE = re.compile(r"(?P<I>\b(?:i|my)\b|我(?!们))|(?P<you>\byour?\b|你)", re.IGNORECASE)
 _WEEKDAY = re.compile(rf"\b(?:on )?({'|'.join(WEEKDAYS)})\b", re.IGNORECASE)
 
@@ -72,7 +74,8 @@ def read_period(search: Search, text: str) -> Period:
         for word in words(_without(text, [*dates, *places]))
         if word not in STOP_WORDS and not _CHARACTER_PAIR.match(word)
     }
-    is_all, of_talk = left <= _NO_TOPIC, bool(place or left & _TALK)
+    of_talk = bool(place or left & _TALK)
+    is_all = left <= _NO_TOPIC and (of_talk or not _ASKS_FOR_A_FACT.search(text))
     # "On Monday" may be any Monday, and "the first thing I bought" is no message.
     if is_guess and not (is_all and of_talk):
         dates, is_all = [], False

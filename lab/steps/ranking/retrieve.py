@@ -18,7 +18,7 @@ from lab.ranking.weights import Weights, shipped
 from lab.steps.core.context import Context
 from lab.steps.core.parameters import EncoderSetting, JudgeSetting
 from lab.steps.core.tables import Tables, to_hits
-from lab.steps.ranking.training import training_examples
+from lab.steps.ranking.training import training_examples, without_staged
 from lab.steps.roles.learner import Learner
 from lab.steps.roles.search import Retriever
 
@@ -137,5 +137,5 @@ class Rank(Retriever, Learner):
 
     def fitted(self, examples: Mapping[str, Sequence[fitting.Example]], seed: int = 0) -> Self:
         start = self._own_weights() if self.warm_start and not self.without else None
-        weights = fitting.fit(examples, load_encoder(self.encoder).name, seed, start)
+        weights = fitting.fit(without_staged(examples), load_encoder(self.encoder).name, seed, start)
         return self.model_copy(update={"weights": weights})

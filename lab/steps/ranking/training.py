@@ -5,13 +5,14 @@ serve plain notes and new stores as well as whole conversations.
 """
 
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from lab.data.cards import find_card
 from lab.index.columns import top_k
 from lab.ranking.fitting import CANDIDATES, Example
 from lab.ranking.question import Question, read_question
@@ -24,6 +25,22 @@ from lab.text.words import STOP_WORDS, words
 _Damage = Callable[[pd.DataFrame, np.random.Generator], pd.DataFrame]
 _SMALL_STORE = 25
 _REWORDED = 0.8
+_FRAMES = {
+    "user": ("What did I tell you about {}?", "What was that about {} again?"),
+    "assistant": (
+        "What did you say about {}?",
+        "Can you remind me what you suggested for {}?",
+        "I forgot which {} you mentioned to me.",
+        "What was that about {} again?",
+    ),
+}
+"""How a quotation from a turn with this role may be put as a question."""
+_MOST_EVIDENCE = 16
+_LIKELY = {
+    **dict.fromkeys(["meaning.share", "keywords.share"], 1),
+    **dict.fromkeys(["neighbours.share_window", "speaker.named", "speaker.by_user"], 0.5),
+    **dict.fromkeys(["dates.within", "style.length"], 0.5),
+}
 _EXCERPT, _STRETCH = 1_500, 15
 
 
@@ -85,6 +102,15 @@ def training_examples(
     return examples
 
 
+def without_staged(examples: Mapping[str, Sequence[Example]]) -> dict[str, list[Example]]:
+    """Leaves out the examples in which a session's length or a turn's place gives evidence away."""
+    staged = {name for name in examples if (card := find_card(name)) and card.staged_sessions}
+    return {
+        name: [example for example in group if not (name in staged and example.in_sessions)]
+        for name, group in examples.items()
+    }
+
+
 def _copies(
     memories: pd.DataFrame, labelled: pd.DataFrame, rng: np.random.Generator
 ) -> Iterator[_Copy]:
@@ -128,8 +154,10 @@ def _excerpt(memories: pd.DataFrame, labelled: pd.DataFrame, rng: np.random.Gene
 
 
 def _quotations(memories: pd.DataFrame, count: int, rng: np.random.Generator) -> pd.DataFrame:
-    """Queries of a few words from one sentence. They need no label, and favour no kind of turn:
-    without them, a set whose evidence is all the user's would teach that replies never matter."""
+    """Makes queries of a few words from one sentence. They need no label, and favour no turn.
+
+    Without them, a set whose evidence is all the user's would teach that replies never matter.
+    """
     rows = []
     for memory in memories.sample(min(count, len(memories)), random_state=rng).itertuples():
         options = sentences(str(memory.text))
@@ -137,7 +165,9 @@ def _quotations(memories: pd.DataFrame, count: int, rng: np.random.Generator) ->
         if len(found) >= 3:
             size = min(int(rng.integers(2, 7)), len(found))
             start = rng.integers(len(found) - size + 1)
-            rows.append((" ".join(found[start : start + size]), memory.sources))
+            frames = ("{}", "{}", *_FRAMES.get(getattr(memory, "role", ""), ()))
+            query = frames[rng.integers(len(frames))].format(" ".join(found[start : start + size]))
+            rows.append((query, memory.sources))
     return pd.DataFrame(rows, columns=["question", "evidence"])
 
 
@@ -170,14 +200,19 @@ def _example(
     relevant = is_evidence[positions]
     if not relevant.any():
         return None
-    # The likeliest rows, and an even spread of the rest, stand for the whole pool.
-    likely = values[:, names.index("meaning.share")] + values[:, names.index("keywords.share")]
-    order = top_k(np.where(relevant, np.inf, likely), len(positions))
-    rest = order[2 * CANDIDATES // 3 :]
-    rest = rest[np.linspace(0, len(rest) - 1, min(len(rest), CANDIDATES // 3)).astype(int)]
-    kept = np.concatenate([order[: 2 * CANDIDATES // 3], rest])
+    # Some evidence, the likeliest other rows and an even spread of the rest stand for the pool.
+    likely = sum(weight * values[:, names.index(name)] for name, weight in _LIKELY.items())
+    order = top_k(np.asarray(likely), len(positions))
+    evidence, others = _spread(order[relevant[order]], _MOST_EVIDENCE), order[~relevant[order]]
+    hard = 2 * CANDIDATES // 3 - len(evidence)
+    kept = np.concatenate([evidence, others[:hard], _spread(others[hard:], CANDIDATES // 3)])
     signals = np.zeros((CANDIDATES, len(names)), np.float16)
     signals[: len(kept)] = values[kept] * [name.partition(".")[0] not in without for name in names]
     target = np.full(CANDIDATES, -1, np.float32)
     target[: len(kept)] = relevant[kept] / relevant[kept].sum()
     return signals, target, names
+
+
+def _spread(rows: np.ndarray, count: int) -> np.ndarray:
+    """Gives at most `count` of the rows, evenly spaced."""
+    return rows[np.linspace(0, len(rows) - 1, min(len(rows), count)).astype(int)]
