@@ -132,7 +132,9 @@ def fit(
 ) -> None:
     """Fit the ranker's weights on labelled questions."""
     from lab import experiment
+    from lab.ranking.weights import check_destination
 
+    check_destination(out)
     step = experiment.fit(datasets, pipeline, seed=seed, workers=workers, scheduler=scheduler)
     step.weights.save(out)
     print(f"Wrote {out}. Use it as Rank(weights={str(out)!r}).")

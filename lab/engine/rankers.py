@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from lab.errors import InputError, unknown
+from lab.ranking.abstention import abstaining
 from lab.ranking.basic import Bm25, Fusion, cosine
 from lab.ranking.learned import LearnedRanker
 from lab.ranking.reranking import CrossEncoderReranker
@@ -38,6 +39,11 @@ def followed_by(first: Ranker, reranker: CrossEncoderReranker) -> Ranker:
     if isinstance(first, ServedRanker):
         return replace(first, rank=reranker.after(first.rank))
     return reranker.after(first)
+
+
+def or_nothing(first: Ranker) -> Ranker:
+    """Gives a ranker that has the hits of `first`, or none if no memory seems to be relevant."""
+    return lambda search, k: abstaining(search, first(search, k))
 
 
 def resolve_ranker(ranker: Any) -> Ranker:

@@ -8,11 +8,12 @@ import numpy as np
 from lab.filters import Condition, Filter
 from lab.index.collection import Collection
 from lab.index.fields import Field
+from lab.ranking.question import period_asked_for
 from lab.ranking.reranking import Prior
 from lab.ranking.search import DEPTH, Ranked, Ranker, Search
 from lab.records import Hit
 from lab.store.memories import Store
-from lab.text.words import terms
+from lab.text.words import keywords
 
 _DEEPEST = 25_600
 _FIELDS_KEPT = 32
@@ -104,11 +105,16 @@ def find_hits(
 def similar_enough(search: Search, hits: Ranked, floor: float, lenient: bool) -> np.ndarray:
     """Gives the mask of the hits whose cosine with the query reaches the `floor`.
 
-    If `lenient`, it also keeps hits that share a keyword, and the successor of each stale hit kept.
+    If `lenient`, it also keeps hits that share a keyword, those of a period that the query asks
+    for, and the successor of each stale hit kept.
     """
     kept = _similarity(search, hits) >= floor
     if lenient and not kept.all():
-        kept |= np.isin(hits.positions, search.postings(terms(search.text)).positions, kind="table")
+        kept |= np.isin(
+            hits.positions, search.postings(keywords(search.text)).positions, kind="table"
+        )
+        if (period := period_asked_for(search)) is not None:
+            kept |= period[hits.positions]
         for place in reversed(np.flatnonzero(np.isin(hits.positions, list(hits.outdated_by)))):
             if kept[place]:  # From the bottom up, so that a whole chain of changes is kept.
                 kept |= hits.positions == hits.outdated_by[int(hits.positions[place])]

@@ -23,3 +23,5 @@ class Serving:
     """The question-rewriting and ranking steps."""
     derives_rules: bool = False
     """Whether a step makes procedural memories, which the pipeline then ranks like any other."""
+    abstains: bool = False
+    """Whether a search with no threshold of the caller's gives nothing if nothing is relevant."""

@@ -10,7 +10,7 @@ from lab import attention, limits
 from lab.clock import Clock, When, system_clock, to_time
 from lab.engine import Engine
 from lab.engine.checks import checked, checked_limit, checked_metadata, checked_text, time_in
-from lab.engine.rankers import ServedRanker
+from lab.engine.rankers import ServedRanker, or_nothing
 from lab.engine.write.facts import write_facts
 from lab.engine.write.policy import Dialogue, WritePolicy
 from lab.engine.write.writer import Writer
@@ -184,9 +184,10 @@ class Extremis:
         lenient = min_score is None and "recall_min_relevance" not in self._config.model_fields_set
         floor: float | None = self._config.recall_min_relevance if min_score is None else min_score
         floor = None if lenient and self._is_served_whole else floor
-        ranked = (
-            search(layers=wanted, min_similarity=floor, keep_keyword_hits=lenient) if wanted else []
-        )
+        if lenient and self._serving.abstains:
+            ranker = or_nothing(ranker)
+        matching = partial(search, ranker=ranker, min_similarity=floor, keep_keyword_hits=lenient)
+        ranked = matching(layers=wanted) if wanted else []
         hits = merged(search(layers=pinned), ranked, limit)
         self._backend.touch([hit.memory.id for hit in hits])
         now = self._clock() if as_of is None else to_time(as_of)

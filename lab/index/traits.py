@@ -23,9 +23,9 @@ _TIME_WORDS = frozenset([*_TIME_TEXT.split(), *WEEKDAYS, *MONTHS]) - {"may"}
 _DATE_HINT = _TIME_WORDS | {"now", "this", "may", "天", "周", "月", "年", "晚"}
 _PAST_TEXT = "was were had did went got took made saw met bought came found won began gave ran 了"
 _PAST = frozenset(_PAST_TEXT.split())
-_STANCE_TEXT = """love loves loved like likes enjoy enjoys enjoyed enjoying prefer prefers preference
-favorite favourite fan hate hates dislike dislikes avoid avoids never allergic refuse rather
-喜欢 讨厌 偏好 最爱 过敏"""
+_STANCE_TEXT = """love loves loved like likes enjoy enjoys enjoyed enjoying prefer prefers
+preference favorite favourite fan hate hates dislike dislikes avoid avoids never allergic refuse
+rather 喜欢 讨厌 偏好 最爱 过敏"""
 _STANCE = frozenset(_STANCE_TEXT.split())
 _NAME = re.compile(r"[a-z,] [A-Z][a-z]")
 _NUMBER = re.compile(r"[0-9]+")

@@ -11,7 +11,7 @@ from lab.clock import Clock, When, system_clock
 from lab.engine import Engine
 from lab.engine.checks import checked_limit, checked_metadata
 from lab.engine.compacting import compact, reconciling
-from lab.engine.rankers import followed_by
+from lab.engine.rankers import followed_by, or_nothing
 from lab.engine.serving import MEM0_MIN_SIMILARITY
 from lab.engine.write.policy import FUSION_THRESHOLD, Dialogue, WritePolicy
 from lab.engine.write.writer import BUFFER_SIZE, WriteIncompleteError, Writer
@@ -133,6 +133,8 @@ class BaseMemory:
         if threshold is not None and not (isinstance(threshold, Real) and 0 <= threshold <= 1):
             raise InputError(f"threshold={threshold!r} must be a cosine similarity from 0 to 1.")
         limit, ranker = checked_limit(limit), self._serving.ranker
+        if threshold is None and self._serving.abstains:
+            ranker = or_nothing(ranker)
         if self.reranker and rerank:
             depth = max(limit, _RERANK_DEPTH)
             ranker = followed_by(ranker, CrossEncoderReranker(self.reranker.model, depth, None))

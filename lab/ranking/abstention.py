@@ -7,28 +7,36 @@ the chance to. It reads no ranker's weights, so it serves any ranker.
 import math
 import re
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
 from lab.facts import logistic
-from lab.ranking.question import foreign_share, period_asked_for, read_question
+from lab.ranking.pool import DOC_FREQS
+from lab.ranking.question import period_asked_for, read_question
 from lab.ranking.search import Ranked, Search
 from lab.ranking.signals import measure
-from lab.text.words import stem
+from lab.text.words import is_english, stem
 
 WEIGHTS = Path(__file__).with_name("abstention.json")
 ENCODERS = ("minilm", "minilm-fp32")
 """The encoders whose cosines the model knows."""
-LEAST_CHANCE = 0.2
+LEAST_CHANCE = 0.15
 """The APIs return nothing if the chance that anything is relevant is lower than this."""
 
 _BEST_OF = (
-    *("meaning.plain", "meaning.cosine", "meaning.sharp", "keywords.bm25", "keywords.cover"),
-    *("keywords.matched", "keywords.rarest", "keywords.phrases", "dates.within"),
+    "meaning.plain",
+    "meaning.cosine",
+    "keywords.cover",
+    "keywords.matched",
+    "keywords.rarest",
+    "keywords.phrases",
 )
+_LARGEST_STORE = 700
+"""A larger store need match no better than this, since few larger ones were there to fit on."""
+_READ_CHARS = 500
 _NAME = re.compile(r"(?<=[\w,] )[A-Z][a-z]{2,}\b")
-_SAMPLED = 8
 
 
 def chance_of_answer(search: Search) -> float:
@@ -47,10 +55,17 @@ def chance_of_answer(search: Search) -> float:
 
 
 def can_tell(search: Search) -> bool:
-    """Is false if a poor match would prove nothing, since the encoder may not have understood."""
+    """Is false where a low cosine proves nothing, as when the encoder cannot read the language."""
     if search.encoder not in ENCODERS or not search.admitted:
         return False
-    return True
+    positions, values, names = measure(search)
+    terms, matched = read_question(search).terms, values[:, names.index("keywords.matched")].max()
+    if round(math.expm1(matched)) == len(terms):
+        return False  # It has no keywords, or one memory has them all.
+    if is_english(search.text):
+        return True
+    nearest = positions[[values[:, names.index("meaning.plain")].argmax()]]
+    return is_english(search.fetch(nearest)[0].text[:_READ_CHARS])
 
 
 def signals(search: Search) -> dict[str, float]:
@@ -59,14 +74,15 @@ def signals(search: Search) -> dict[str, float]:
     After a change here, fit the weights again: `python -m experiments.abstention`.
     """
     _, values, names = measure(search)
-    question, vocabulary = read_question(search), search.collection.keywords.vocabulary
+    question = read_question(search)
     best = values.max(axis=0).tolist()
     found = {name: best[names.index(name)] for name in _BEST_OF}
     plain = np.sort(values[:, names.index("meaning.plain")])
-    known = len(np.unique(search.postings(question.terms).terms))
+    unknown = set(compress(question.terms, search.memo[DOC_FREQS] == 0))
+    known = len(question.terms) - len(unknown)
     mentioned = {stem(name.lower()) for name in _NAME.findall(question.first_person)}
-    strange = sum(name not in vocabulary for name in mentioned)
-    found |= {
+    strange = len(mentioned & unknown)
+    return found | {
         "plain_top": float(plain[-5:].mean()),
         "plain_usual": float(plain[len(plain) // 2]),
         "terms": math.log1p(len(question.terms)),
@@ -77,9 +93,8 @@ def signals(search: Search) -> dict[str, float]:
         "names_speaker": bool(question.speakers),
         "asks_of_self": question.kinds["asks_of_self"],
         "asks_advice": question.kinds["asks_advice"],
+        "size": math.log(min(search.admitted, _LARGEST_STORE)) / 5,
     }
-    size = min(math.log(search.admitted), 10) / 5
-    return found | {f"{name}*size": value * size for name, value in found.items()} | {"size": size, "size*size": size**2}
 
 
 def abstaining(search: Search, ranked: Ranked, least: float = LEAST_CHANCE) -> Ranked:

@@ -40,13 +40,17 @@ class ChainFollower:
             lead = _lead(text, known) if len(text) <= _LONGEST_LINK else ""
             covered.update(keywords(text))
             known.update(keywords(lead))
-            rest = _WORD.sub(lambda w: "" if covered.intersection(keywords(w[0])) else w[0], search.text)
+            rest = _WORD.sub(
+                lambda w: "" if covered.intersection(keywords(w[0])) else w[0], search.text
+            )
             if not lead or not keywords(rest):
                 break
             about = _about(search, lead, chain)
             if not len(about):
                 break
-            hop = replace(search, text=f"{lead}: {' '.join(rest.split())}", candidates=about, memo={})
+            hop = replace(
+                search, text=f"{lead}: {' '.join(rest.split())}", candidates=about, memo={}
+            )
             found = LearnedRanker()(hop, 1)
             chain.append(int(found.positions[0]))
             links.update(found.outdated_by)
@@ -59,7 +63,7 @@ def _said(search: Search, positions: list[int]) -> list[str]:
 
 
 def _lead(text: str, known: set[str]) -> str:
-    """Gives the new thing that a statement brings up: its last new name, or else its closing words."""
+    """Gives what a statement brings up: its last new name, or else its closing words."""
     if names := [name for name in _NAME.findall(text) if not known.issuperset(keywords(name))]:
         return str(names[-1]).rstrip(".")
     closing: list[str] = []
@@ -96,4 +100,6 @@ def _with_chain(ranked: Ranked, chain: list[int]) -> Ranked:
     floor = min(best, others.scores[0]) if len(others.scores) else best / 2
     scores = np.linspace(best, floor, len(chain), endpoint=False)
     positions = np.concatenate([chain, others.positions])
-    return Ranked(positions, np.concatenate([scores, others.scores]), outdated_by=ranked.outdated_by)
+    return Ranked(
+        positions, np.concatenate([scores, others.scores]), outdated_by=ranked.outdated_by
+    )

@@ -117,7 +117,9 @@ class _Network:
         return cls([np.zeros(inputs), hidden, np.zeros(HIDDEN), output], [0] * 4, [_DECAY] * 4)
 
     @classmethod
-    def near(cls, start: Weights, is_new: np.ndarray, usual: np.ndarray, spread: np.ndarray) -> "_Network":
+    def near(
+        cls, start: Weights, is_new: np.ndarray, usual: np.ndarray, spread: np.ndarray
+    ) -> "_Network":
         linear, hidden = start.linear * spread, start.hidden * spread[:, None]
         parameters = [linear, hidden, start.bias + usual @ start.hidden, start.output]
         is_extra = is_new | np.char.startswith(start.names, "extra.")

@@ -1,19 +1,24 @@
 """The default ranker."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from lab.facts.judge import Judge
 from lab.index.columns import top_k
+from lab.ranking.abstention import chance_of_answer
 from lab.ranking.current.outdated import COMPARED, find_outdated
-from lab.ranking.question import narrowed, read_question
+from lab.ranking.question import narrowed, period_asked_for, read_question
 from lab.ranking.search import Ranked, Search
 from lab.ranking.signals import ExtraSignal, measure
 from lab.ranking.weights import Weights, shipped
 
 TEMPERATURE = 2.0
 """Divides the logits, so that a prior of up to 1.5 can reorder only hits that score alike."""
+_ASKED_FOR = 2.0
+"""The least logit of the best hit in a period that is asked for, which needs to match no words."""
+_LEAST_CHANCE = 1e-3
 
 
 def to_match(logits: np.ndarray) -> np.ndarray:
@@ -28,7 +33,11 @@ def to_logits(match: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class LearnedRanker:
-    """Scores a pool of candidates by their signals. Scores lie between 0 and 1."""
+    """Scores a pool of candidates by their signals. Scores lie between 0 and 1.
+
+    The network orders one query's candidates. Their odds are then multiplied by the chance that any
+    memory is relevant, so that the scores of different queries can be compared.
+    """
 
     weights: Weights | None = None
     """The fitted weights. By default, they are those that come with lab."""
@@ -42,12 +51,15 @@ class LearnedRanker:
     """Your own signals. The weights must have been fitted with them."""
 
     def __call__(self, search: Search, k: int) -> Ranked:
-        search = narrowed(search)
+        chance, search = chance_of_answer(search), narrowed(search)
         positions, values, names = measure(search, self.extra_signals)
         weights = (self.weights or shipped()).for_signals(names)
         if self.without:
             values = np.where(np.isin(weights.groups, self.without), weights.usual, values)
         logits = weights.logits(values)
+        if period_asked_for(search) is search.mask:
+            logits += max(_ASKED_FOR - logits.max(), 0)
+        logits += TEMPERATURE * math.log(max(chance, _LEAST_CHANCE))
         order = top_k(logits, max(k, COMPARED))
         links: dict[int, int] = {}
         if self.current_first:

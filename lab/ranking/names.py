@@ -44,11 +44,13 @@ def _variant(search: Search, word: str) -> list[int]:
     if len(names) >= _VARIANTS_UP_TO:
         return []
     like = [name for name in names if name.startswith(word)]
-    if not like and stem(word) not in search.collection.keywords.vocabulary:
+    if not like and not len(search.postings([stem(word)]).terms):
         like = [
             name
             for name in names
-            if len(name) > 2 and name not in ROLES and (word.startswith(name) or _is_slip(word, name))
+            if len(name) > 2
+            and name not in ROLES
+            and (word.startswith(name) or _is_slip(word, name))
         ]
     return names[like[0]] if len(like) == 1 else []
 

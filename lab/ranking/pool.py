@@ -18,6 +18,8 @@ DATE_SLACK_DAYS = 7
 _MEAN_PRIOR = 20
 """Shrinks the mean vector towards zero, as if there were this many more empty memories."""
 
+DOC_FREQS = "doc_freqs"
+"""The key in a search's memo under which a pool leaves how many memories have each query term."""
 TINY = 1e-6
 _SHARPENING_STEPS = 3
 
@@ -48,6 +50,7 @@ class Pool:
 
         self.postings = search.postings(question.terms)
         self.doc_freqs = np.bincount(self.postings.terms, minlength=len(question.terms))
+        search.memo[DOC_FREQS] = self.doc_freqs
         self.idf = idf(self.doc_freqs, search.admitted).astype(np.float32)
 
         place = question.period.place

@@ -10,7 +10,7 @@ from lab.index.traits import FIRST_PERSON, SECOND_PERSON
 from lab.ranking.names import name_pattern, named_speakers
 from lab.ranking.period import Period, asked_for, read_period
 from lab.ranking.search import Search
-from lab.text.words import UNSPACED, keywords, words
+from lab.text.words import UNSPACED, foreign_share, keywords, words
 
 ENGLISH_ENCODERS = ("minilm", "minilm-fp32", "st:intfloat/e5-small-v2")
 """The named encoders that were trained on English alone."""
@@ -21,14 +21,13 @@ _KINDS = {
     "asks_amount": r"\bhow (?:many|much|old|often)\b|多少",
     "asks_which": r"\b(?:who|where|which|name|called|title)\b|谁|哪",
     "asks_why": r"\b(?:why|how (?:do|does|did)|feel|think|say)\b|为什么",
-    "asks_advice": r"\b(?:recommend|suggest|advice|tips|ideas|best|should i|can i|help me)|推荐|建议",
+    "asks_advice": r"\b(?:recommend|suggest|advice|tips|ideas|best|should i|can i|help me)"
+    r"|推荐|建议",
     "asks_summary": r"\b(?:summar|discuss|overview|recap)|总结",
-    "asks_all": r"\b(?:all|total|list|how many|(?:what|which) (?:\w+ )?\w+[^s\W]s (?:do|did|ha|are|w))"
-    r"|哪些|几次|多少次",
+    "asks_all": r"\b(?:all|total|list|how many)|哪些|几次|多少次"
+    r"|\b(?:what|which) (?:\w+ )?\w+[^s\W]s (?:do|did|ha|are|w)",
 }
 _KIND_PATTERNS = {name: re.compile(pattern) for name, pattern in _KINDS.items()}
-_LETTER = re.compile(r"[^\W\d_]")
-_LAST_LATIN = "\u024f"
 
 
 class Question(NamedTuple):
@@ -111,12 +110,6 @@ def _read(search: Search) -> Question:
         | {"asks_of_you": not SECOND_PERSON.isdisjoint(found)},
         unreadable=foreign_share(text) if search.encoder in ENGLISH_ENCODERS else 0,
     )
-
-
-def foreign_share(text: str) -> float:
-    """Gives the share of a text's letters that are not Latin."""
-    letters = [] if text.isascii() else _LETTER.findall(text)
-    return sum(letter > _LAST_LATIN for letter in letters) / max(len(letters), 1)
 
 
 def _as_pronoun(mention: re.Match[str]) -> str:

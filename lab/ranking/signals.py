@@ -1,7 +1,8 @@
 """The signals of the default ranker: for each candidate, numbers of about unit size.
 
 A signal that lacks its input (a speaker, a time, a neighbour) is zero. docs/guide/ranking.md has
-the groups. After any change here, raise `SIGNALS_VERSION` in weights.py and run `make weights`.
+the groups. After a change here, run `make weights`. Add a signal rather than change one, so that
+the weights that users have fitted keep their meaning.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -12,9 +13,7 @@ import numpy as np
 
 from lab.errors import InputError
 from lab.index import traits
-from lab.index.columns import top_k
 from lab.ranking.basic import idf, saturation
-from lab.ranking.period import DAY
 from lab.ranking.pool import TINY, Matches, Pool, share
 from lab.ranking.search import Search
 from lab.records import Memory
@@ -24,8 +23,8 @@ ExtraSignal = Callable[[str, list[Memory]], Any]
 NamedValues = Iterator[tuple[str, Any]]
 _TRAIT = {name: place for place, name in enumerate(traits.NAMES)}
 _LARGEST = 60_000  # Fitting holds signals as 16-bit floats.
-_LEADERS = 5
-_REACHES = (4, 12, 36)
+_WIDTHS = ("close", "passage", "wide")
+_REACHES = np.array([[4], [12], [36]])
 _ROLES = ("by_user", "by_assistant")
 _SIDES = {"before2": 0, "before": 1, "after": 3, "after2": 4}
 
@@ -117,9 +116,6 @@ def _meaning(pool: Pool, matches: Matches) -> NamedValues:
     yield "plain", plain * 3
     yield "plain_behind", (plain.max() - plain) * 4
     yield "unreadable", pool.question.unreadable
-    leaders = pool.own[top_k(matches.match[pool.own], _LEADERS)]
-    theme = (matches.vectors[leaders] / matches.norms[leaders, None]).mean(axis=0)
-    yield "like_leaders", (np.vecdot(matches.vectors, theme) / matches.norms)[pool.own] * 3
 
 
 def _keywords(pool: Pool, matches: Matches) -> NamedValues:
@@ -132,9 +128,6 @@ def _keywords(pool: Pool, matches: Matches) -> NamedValues:
     yield "matched", np.log1p(holds.sum(axis=0))
     yield "rarest", (holds * np.maximum(pool.doc_freqs, 1)[:, None] ** -0.5).max(axis=0, initial=0)
     yield "phrases", matches.phrases[pool.own] * 2
-    yield "density", np.minimum(holds.sum(axis=0) / (pool.collection["length"][pool.candidates] + 3), 1) * 3
-    first = holds.argmax(axis=1)
-    yield "first_use", np.bincount(first, matches.weights * holds.any(axis=1), len(own)) * 3
     yield "terms", np.log1p(min(len(matches.weights), 16))
 
 
@@ -190,27 +183,18 @@ def _nearby(pool: Pool, matches: Matches) -> NamedValues:
 
 
 def _passages(pool: Pool, matches: Matches) -> NamedValues:
-    """Yields how well the stretch of talk before and after each candidate matches."""
+    """Yields how well the stretch of talk around each candidate matches, at several widths."""
     collection, at = pool.collection, pool.candidates
     place = collection["place"][at]
     left = collection.episodes["size"][collection["episode"][at]] - place - 1
-    reaches = np.array(_REACHES)[:, None]
-    starts = pool.positions.searchsorted(at - np.minimum(place, reaches))
-    ends = pool.positions.searchsorted(at + np.minimum(left, reaches), "right")
-    strength = np.stack([matches.keyword_share, np.maximum(matches.meaning_share, 0)]) ** 2
-    sums = np.cumsum(strength, axis=1) - strength
-    own = sums[:, pool.own]
-    before, after = own[:, None] - sums[:, starts], sums[:, ends] - (own + strength[:, pool.own])[:, None]
-    both = before + after
-    both /= np.maximum(both.max(axis=2, keepdims=True), 0.5)
-    before, after = np.log1p(np.abs(before)), np.log1p(np.abs(after))
-    for row, name in enumerate(("keywords", "meaning")):
-        for column, reach in enumerate(_REACHES):
-            yield f"{name}_{reach}_before", before[row, column]
-            yield f"{name}_{reach}_after", after[row, column]
-            yield f"{name}_{reach}_around", both[row, column]
-    held = np.cumsum(matches.holds, axis=1) - matches.holds
-    yield "cover_passage", matches.weights @ (held[:, ends[1]] > held[:, starts[1]]) * 2
+    starts = pool.positions.searchsorted(at - np.minimum(place, _REACHES))
+    ends = pool.positions.searchsorted(at + np.minimum(left, _REACHES), "right")
+    for name, shares in (("keywords", matches.keyword_share), ("meaning", matches.meaning_share)):
+        strength = np.maximum(shares, 0) ** 2
+        below = strength.cumsum() - strength
+        around = below[ends] - below[starts] - strength[pool.own]
+        around /= np.maximum(around.max(axis=1, keepdims=True), 0.5)
+        yield from zip((f"{name}_{width}" for width in _WIDTHS), around, strict=True)
     yield "long_talk", np.log1p(np.minimum(place + left, 200) / 40)
 
 
@@ -285,26 +269,10 @@ def _dates(pool: Pool, matches: Matches) -> NamedValues:
         inside = 2.0 * pool.in_sessions[pool.candidates]
         values |= {"asked": 1, "within": inside, "near": inside}
     yield from values.items()
-    yield from _same_time(pool, matches)
     when, names_one = pool.question.kinds["asks_when"], ~np.isnan(about[0])
     yield "names_one", names_one
     yield "when_named", names_one if when else 0
     yield "when_words", matches.traits[_TRAIT["time_words"]][pool.own] if when else 0
-
-
-def _same_time(pool: Pool, matches: Matches) -> NamedValues:
-    """Yields how recent each candidate is, and how well those of about the same time match."""
-    time = pool.collection["time"][pool.candidates]
-    if not time.max() - time.min() > DAY:
-        yield from dict.fromkeys(["recent", "same_day", "same_week"], 0).items()
-        return
-    yield "recent", (time - time.min()) / (time.max() - time.min()) * 2 - 1
-    order, match = time.argsort(), matches.match[pool.own]
-    strength = np.exp(3 * (match - match.max()))
-    times, sums = time[order], np.append(0, np.cumsum(strength[order]))
-    for name, reach in (("same_day", DAY / 2), ("same_week", 4 * DAY)):
-        mass = sums[times.searchsorted(time + reach)] - sums[times.searchsorted(time - reach)]
-        yield name, 2 * np.sqrt(np.abs(mass - strength) / sums[-1])
 
 
 def _style(pool: Pool, matches: Matches) -> NamedValues:
@@ -317,7 +285,10 @@ def _style(pool: Pool, matches: Matches) -> NamedValues:
     yield from kinds.items()
     yield "amount_given", np.minimum(own["numbers"], 1) if kinds["asks_amount"] else 0
     yield "name_given", own["names"] + own["quotes"] if kinds["asks_which"] else 0
-    yield "stance_given", own["stance"] * np.minimum(own["first_person"], 1) if kinds["asks_advice"] else 0
+    yield (
+        "stance_given",
+        own["stance"] * np.minimum(own["first_person"], 1) if kinds["asks_advice"] else 0,
+    )
 
 
 GROUPS = {

@@ -13,7 +13,7 @@ from lab.files import replacing
 
 FORMAT_VERSION = 1
 SIGNALS_VERSION = 1
-"""The version of the built-in signals. Raise it when one changes its meaning, and not when one is added.
+"""The version of the built-in signals. It rises when one changes, and not when one is added.
 
 Weights that were fitted on another version are refused.
 """
@@ -56,12 +56,13 @@ class Weights:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the weights as JSON. The file holds numbers and names, and no text of the data."""
+        check_destination(Path(path))
         lines = [f"{json.dumps(key)}: {json.dumps(value)}" for key, value in self.data.items()]
         with replacing(Path(path)) as draft:
             draft.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
 
     def for_signals(self, names: tuple[str, ...]) -> "Weights":
-        """Gives weights that take these signals in this order. One that they lack counts for nothing.
+        """Gives weights for these signals in this order. One that is new counts for nothing.
 
         So weights keep ranking as they did when lab or the user adds a signal.
         """
@@ -78,9 +79,13 @@ class Weights:
 
     def _check_known(self, names: tuple[str, ...]) -> None:
         if not set(self.names) <= set(names):
-            extra = [name.removeprefix("extra.") for name in self.names if name.startswith("extra.")]
+            extra = [
+                name.removeprefix("extra.") for name in self.names if name.startswith("extra.")
+            ]
             fix = f"Give Rank extra_signals=[{', '.join(extra)}], or fit" if extra else "Fit"
-            raise InputError(f"These weights are for other signals. {fix} them again with `lab fit`.")
+            raise InputError(
+                f"These weights are for other signals. {fix} them again with `lab fit`."
+            )
 
     def caveats(self, encoder: str) -> list[str]:
         """Says how to refit, if the weights were fitted with another encoder than this one."""
@@ -108,6 +113,17 @@ class Weights:
 
     def __repr__(self) -> str:
         return f"<weights fitted on {', '.join(self.fitted_on)}>"
+
+
+def check_destination(path: Path) -> None:
+    """Raises if saving weights at `path` would overwrite anything but earlier weights."""
+    if path.is_dir() or (path.exists() and path.stat().st_size):
+        try:
+            Weights.load(path)
+        except InputError:
+            raise InputError(
+                f"{path} exists, and holds no ranker's weights. Give the name of another file."
+            ) from None
 
 
 @cache

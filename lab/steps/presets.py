@@ -5,7 +5,7 @@ from collections.abc import Callable
 from lab.engine.serving import EXTREMIS_CHUNK_CHARS, EXTREMIS_MIN_SIMILARITY
 from lab.errors import unknown
 from lab.steps.core.step import Pipeline
-from lab.steps.ranking.rerank import CrossEncode, MinSimilarity, Weigh
+from lab.steps.ranking.rerank import Abstain, CrossEncode, MinSimilarity, Weigh
 from lab.steps.ranking.retrieve import BM25, Dense, Rank
 from lab.steps.video import Adaptive, Caption, Subtitles
 from lab.steps.writing.ingest import Ingest, Remember
@@ -19,11 +19,12 @@ PRESETS: dict[str, Callable[[], Pipeline]] = {
     "multilingual": lambda: Ingest() >> Rank(encoder="multilingual"),
     "video": lambda: Ingest() >> Adaptive() >> Caption() >> Rank(),
     "subtitles": lambda: Ingest() >> Subtitles() >> Rank(),
-    "mem0": lambda: Remember() >> Rank() >> MinSimilarity(),
-    "telemem": lambda: Remember() >> Rank() >> MinSimilarity(),
+    "mem0": lambda: Remember() >> Rank() >> Abstain() >> MinSimilarity(),
+    "telemem": lambda: Remember() >> Rank() >> Abstain() >> MinSimilarity(),
     "extremis": lambda: (
         Remember(chunk=EXTREMIS_CHUNK_CHARS)
         >> Rank()
+        >> Abstain()
         >> Weigh()
         >> MinSimilarity(floor=EXTREMIS_MIN_SIMILARITY)
     ),

@@ -27,7 +27,13 @@ MONTHS = (
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
 _COUNTS = {"a": (1, 1), "an": (1, 1), "a couple of": (2, 3), "a couple": (2, 3)}
-_COUNTS |= {"couple of": (2, 3), "couple": (2, 3), "a few": (2, 5), "few": (2, 5), "several": (3, 7)}
+_COUNTS |= {
+    "couple of": (2, 3),
+    "couple": (2, 3),
+    "a few": (2, 5),
+    "few": (2, 5),
+    "several": (3, 7),
+}
 _CHINESE_UNITS = {"天": "day", "周": "week", "星期": "week", "月": "month", "年": "year"}
 _SHIFTS = {"last": -1, "this past": -1, "this": 0, "next": 1, "this coming": 1}
 _PHRASES = {

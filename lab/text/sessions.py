@@ -53,7 +53,9 @@ _MESSAGES: tuple[tuple[str, int | str, int | str], ...] = (
     (rf"\b{_LAST} {_MESSAGE}\b|\bjust (?:say|said|ask|asked|tell|told)\b|最后一句话?", -1, -1),
     (rf"\b(?:very )?first {_MESSAGE}\b|第一句话?", 1, 1),
 )
-_HINT = re.compile("session|chat|conversation|discussion|talk|last|latest|previous|recent|first|time|just|次|句")
+_HINT = re.compile(
+    "session|chat|conversation|discussion|talk|last|latest|previous|recent|first|time|just|次|句"
+)
 _RULES = [
     (re.compile(pattern, re.IGNORECASE | re.ASCII), ends, rules is _MESSAGES)
     for rules in (_SESSIONS, _MESSAGES)

@@ -10,8 +10,8 @@ _FIRST_WORD = r"[A-Za-z_][A-Za-z0-9_.'-]*|[^\W\d_][\w.'-]{0,24}"
 _PREFIX = re.compile(rf"((?:{_FIRST_WORD})(?: [\w.'-]{{1,24}}){{0,2}})(?:: |：)")
 _NAME = re.compile(r"[^\W\d_]{2,24}(?:[ '-][^\W\d_]{1,24}){0,2}")
 _GREETING = re.compile(
-    r"\W{0,3}(?i:hi|hey|hello|dear|thanks|thank you|good (?:morning|evening|night))(?: there)?[,!]? "
-    r"([A-Z][a-z]{1,23})(?=[,.!?]|$)"
+    r"\W{0,3}(?i:hi|hey|hello|dear|thanks|thank you|good (?:morning|evening|night))"
+    r"(?: there)?[,!]? ([A-Z][a-z]{1,23})(?=[,.!?]|$)"
 )
 _PLACEHOLDERS = ROLES | {"anonymous", "default", "demo", "events", "guest", "main", "test"}
 

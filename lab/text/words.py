@@ -17,6 +17,8 @@ _ASCII_WORD = re.compile(r"[a-z0-9]+")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _TOKEN = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]{{1,8}}|[^\w\s]")
 
+_LETTER = re.compile(r"[^\W\d_]")
+_LAST_LATIN = "\u024f"
 _IDENTIFIER_HINT = re.compile(r"[a-z][A-Z]|[A-Z][A-Z][a-z]{2}|#|\+\+")
 _SIGNED_NAME = re.compile(r"\b([A-Za-z]+)(#(?![0-9])|\+\+)(?![A-Za-z#+])", re.ASCII)
 _CAMEL_CASE = re.compile(r"\b(?=\w*?(?:[a-z][A-Z]|[A-Z][A-Z][a-z]{2}))\w+", re.ASCII)
@@ -34,6 +36,11 @@ yours yourself
 的 了 是 在 我 你 他 她 们 吗 呢 吧 啊 什 么 哪 谁 有 和 什么 怎么 哪里 哪儿 我们 我的
 """
 STOP_WORDS = frozenset(_STOP_TEXT.split())
+_SHARED_WITH_OTHERS = (
+    "all also are been can don had has her here more most once over than too was will"
+)
+_ENGLISH = {word for word in STOP_WORDS if len(word) > 2}.difference(_SHARED_WITH_OTHERS.split())
+_ENGLISH |= {"my", "it"}
 
 # A stemmer cannot tell that "bought" is "buy". Each group's first word is the base form.
 _IRREGULAR_TEXT = """
@@ -107,6 +114,17 @@ def _with_parts(name: re.Match[str]) -> str:
 def keywords(text: str) -> list[str]:
     """Gives the terms under which the keyword index knows a text."""
     return terms(spelled_out(text))
+
+
+def foreign_share(text: str) -> float:
+    """Gives the share of a text's letters that are not Latin."""
+    letters = [] if text.isascii() else _LETTER.findall(text)
+    return sum(letter > _LAST_LATIN for letter in letters) / max(len(letters), 1)
+
+
+def is_english(text: str) -> bool:
+    """Is true if a text is mostly in Latin letters, and has a common word of English alone."""
+    return foreign_share(text) < 0.5 and not _ENGLISH.isdisjoint(words(text))
 
 
 def count_tokens(text: str) -> int:

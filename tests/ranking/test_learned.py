@@ -1,14 +1,19 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import lab
 from lab.engine import Engine
 from lab.errors import InputError
+from lab.experiment.execution.trace import trace
 from lab.models.embedding_cache import CachedEncoder
 from lab.ranking import fitting
 from lab.ranking.weights import Weights, shipped
 from lab.records import Memory
+from lab.steps.ranking.training import without_staged
 from tests.engine.support import WORDS, day, texts
 
 SMALL_TALK = ["Hello again", "How are you?", "Fine, thanks", "It rains", "So it does", "Bye"]
@@ -77,7 +82,10 @@ def test_fitting_finds_the_signal_that_tells(monkeypatch, tmp_path):
 
 
 def test_the_shipped_weights_have_not_seen_the_sample():
-    assert set(shipped().fitted_on) == {"locomo", "beam"}
+    assert set(shipped().fitted_on) == {
+        *("beam", "friendsqa", "lifebench", "locomo", "memora"),
+        *("prefeval", "qmsum", "realtalk", "temporal"),
+    }
 
 
 def test_a_file_that_holds_no_weights_is_named(tmp_path):
@@ -112,3 +120,38 @@ def test_a_needle_is_found_among_copies(filler, spoken):
     vectors = CachedEncoder(engine.encoder, None).encode(said)
     engine.add([Memory(text, **spoken) for text in said], vectors)
     assert {query: texts(engine.search(query, limit=1))[0] for query in NEEDLES} == NEEDLES
+
+
+RELEASED = Path(__file__).with_name("released") / "weights-1.json"
+
+
+def test_weights_of_the_first_release_rank_as_they_did():
+    bakery = next(lab.load("sample").conversations())
+    hits = trace(lab.Ingest() >> lab.Rank(weights=RELEASED), bakery).tables["hits"]
+    tops = hits.groupby("question_id", sort=False)["memory_id"].agg(lambda ids: " ".join(ids[:3]))
+    assert tops.tolist()[:5] == [
+        *("s5:5 s5:7 s3:1", "s5:7 s3:1 s5:9", "s3:6 s3:8 s5:2"),
+        *("s1:10 s1:12 s1:8", "s1:12 s1:10 s1:11"),
+    ]
+
+
+def test_fitting_from_those_weights_adds_todays_signals(monkeypatch):
+    monkeypatch.setattr(fitting, "_WARM_STEPS", 20)
+    data = lab.load("sample").subset(["bakery"])
+    fitted = lab.fit(data, lab.Ingest() >> lab.Rank(weights=RELEASED), workers=1).weights
+    assert set(Weights.load(RELEASED).names) < set(fitted.names) == set(shipped().names)
+
+
+def test_weights_replace_no_other_file(tmp_path):
+    (path := tmp_path / "notes.json").write_text("{}")
+    with pytest.raises(InputError, match="another file"):
+        shipped().save(path)
+    assert path.read_text() == "{}"
+
+
+def test_no_example_shows_the_sessions_that_a_reader_made_up():
+    examples = [
+        fitting.Example("c", None, None, 1, (), in_sessions) for in_sessions in (True, False)
+    ]
+    kept = without_staged({"prefeval": examples, "locomo": examples})
+    assert kept == {"prefeval": examples[1:], "locomo": examples}

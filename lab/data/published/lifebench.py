@@ -56,7 +56,7 @@ def read(path: Path) -> DatasetBuilder:
 
 
 def _add_records(builder: DatasetBuilder, name: str, folder: Path) -> _Cited:
-    records = []
+    records: list[tuple[Row, Any]] = []
     for kind in _TEXT_FIELDS:
         if not (file := folder / f"{kind}.json").is_file():
             continue
@@ -68,7 +68,7 @@ def _add_records(builder: DatasetBuilder, name: str, folder: Path) -> _Cited:
                 except InputError as error:  # A model wrote these times, and one may not exist.
                     time = None
                     builder.repairs.append(Repair(name, where, "unreadable time", str(error)))
-                turn = {"speaker": kind, "text": _text(kind, record), "time": time}
+                turn: Row = {"speaker": kind, "text": _text(kind, record), "time": time}
                 records.append((turn, record.get("phone_id")))
     records.sort(key=lambda pair: pair[0]["time"].timestamp() if pair[0]["time"] else 0)
     cited: _Cited = defaultdict(list)

@@ -48,6 +48,17 @@ def current_fact(outcome: Outcome) -> list[float]:
     return [it.is_current(top) if it.current else math.nan for it, top in _top_texts(outcome)]
 
 
+@metric("current_fact_in_five", label="answer")
+def current_fact_in_five(outcome: Outcome) -> list[float]:
+    """Whether one of the top five memories holds the current answer, word for word."""
+    return [
+        any(it.is_current(spelled(outcome.texts[row])) for row in rows[:5])
+        if it.current
+        else math.nan
+        for it, rows in zip(outcome.once(_labels), outcome.retrieved, strict=True)
+    ]
+
+
 @metric("stale_fact", label="stale_answers", lower_is_better=True)
 def stale_fact(outcome: Outcome) -> list[float]:
     """Of the facts that changed, those whose top memory holds an outdated answer instead."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 from lab.data import Dataset
@@ -25,6 +25,21 @@ def fit(data: Any, pipeline: Any = "default", *, seed: int = 0, **options: Any) 
     `data` is one dataset or several, as `lab.compare` takes them. `seed` makes the fit repeatable,
     and `options` say how it is run, such as `workers`.
     """
+    return fit_each(data, [None], pipeline, seed=seed, **options)[0]
+
+
+def fit_each(
+    data: Any,
+    choices: Sequence[Container[str] | None],
+    pipeline: Any = "default",
+    *,
+    seed: int = 0,
+    **options: Any,
+) -> list[Any]:
+    """Like `fit`, but gives a step for each choice of the datasets' names. None stands for all.
+
+    The examples are collected once, which takes most of the time.
+    """
     experiment = prepare(make_spec({"fitted": pipeline}, data, ["recall@10"], seeds=seed))
     found = learners(experiment.variants["fitted"].pipeline)
     if len(found) != 1:
@@ -32,7 +47,11 @@ def fit(data: Any, pipeline: Any = "default", *, seed: int = 0, **options: Any) 
     plan = Fingerprinter().plan(found[0])
     with Dispatcher(Options(**options)) as dispatcher:
         examples = _study([plan], experiment.datasets, seed, dispatcher)[plan.key]
-    return _fitted(found[0][-1], examples, experiment.datasets, seed)
+    chosen = (
+        {at: some for at, some in examples.items() if names is None or at[0] in names}
+        for names in choices
+    )
+    return [_fitted(found[0][-1], some, experiment.datasets, seed) for some in chosen]
 
 
 def cross_fit(

@@ -14,12 +14,18 @@ Steps = tuple[Step, ...]
 def assign_folds(
     datasets: Mapping[str, Dataset], folds: int, seed: int
 ) -> dict[str, dict[str, int]]:
-    """Gives, for each dataset, the fold of each conversation that has questions."""
-    assigned = {}
+    """Gives, for each dataset, the fold of each conversation that has questions.
+
+    Datasets may share a conversation, so those with the same id are in the same fold.
+    """
+    assigned, fold_of = {}, dict[str, int]()
     for name, data in datasets.items():
         ids = sorted(set(data.questions["conversation_id"]))
         order = np.random.default_rng(seed).permutation(len(ids))
-        assigned[name] = {key: int(place) % folds for key, place in zip(ids, order, strict=True)}
+        assigned[name] = {
+            key: fold_of.setdefault(key, int(place) % folds)
+            for key, place in zip(ids, order, strict=True)
+        }
     return assigned
 
 

@@ -9,6 +9,8 @@ from lab.engine.searching import similar_enough
 from lab.engine.serving import MEM0_MIN_SIMILARITY
 from lab.models.cross_encoder import DEFAULT, load_cross_encoder
 from lab.models.encoder import DEFAULT_ENCODER
+from lab.ranking.abstention import LEAST_CHANCE, abstaining
+from lab.ranking.chain import ChainFollower
 from lab.ranking.reranking import CrossEncoderReranker, Prior
 from lab.ranking.search import Ranked, Search
 from lab.steps.core.context import Context
@@ -23,12 +25,36 @@ class MinSimilarity(Reranker):
     floor: Cosine = MEM0_MIN_SIMILARITY
     """The lowest cosine that a hit may have."""
     keep_keyword_hits: bool = True
-    """Spares a hit that shares a keyword with the question."""
+    """Spares a hit that shares a keyword with the question, or is from the period asked for."""
     encoder: EncoderSetting = DEFAULT_ENCODER
     """The encoder whose vectors are compared."""
 
     def rerank(self, search: Search, ranked: Ranked) -> Ranked:
         return ranked.take(similar_enough(search, ranked, self.floor, self.keep_keyword_hits))
+
+
+class Abstain(Reranker):
+    """Drops all of a question's hits if no memory seems to be relevant, as the APIs do."""
+
+    least: Annotated[float, Field(ge=0, le=1)] = LEAST_CHANCE
+    """The least chance that some memory is relevant, at which the hits are kept."""
+    encoder: EncoderSetting = DEFAULT_ENCODER
+    """The encoder whose vectors are compared. It can tell with the default one only."""
+
+    def rerank(self, search: Search, ranked: Ranked) -> Ranked:
+        return abstaining(search, ranked, self.least)
+
+
+class FollowChain(Reranker):
+    """Adds the facts that the best hit leads to, for questions like "Where was her boss born?"."""
+
+    hops: PositiveInt = ChainFollower.hops
+    """The most facts that it adds below the best hit."""
+    encoder: EncoderSetting = DEFAULT_ENCODER
+    """The encoder with which each next fact is searched for."""
+
+    def rerank(self, search: Search, ranked: Ranked) -> Ranked:
+        return ChainFollower(self.hops)(search, ranked)
 
 
 class CrossEncode(Reranker):

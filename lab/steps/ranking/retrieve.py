@@ -137,5 +137,7 @@ class Rank(Retriever, Learner):
 
     def fitted(self, examples: Mapping[str, Sequence[fitting.Example]], seed: int = 0) -> Self:
         start = self._own_weights() if self.warm_start and not self.without else None
-        weights = fitting.fit(without_staged(examples), load_encoder(self.encoder).name, seed, start)
+        weights = fitting.fit(
+            without_staged(examples), load_encoder(self.encoder).name, seed, start
+        )
         return self.model_copy(update={"weights": weights})

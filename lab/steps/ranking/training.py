@@ -140,7 +140,9 @@ def _is_evidence(memories: pd.DataFrame, labelled: pd.DataFrame) -> np.ndarray:
     return np.array([not wanted.isdisjoint(sources) for sources in memories["sources"]], bool)
 
 
-def _excerpt(memories: pd.DataFrame, labelled: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+def _excerpt(
+    memories: pd.DataFrame, labelled: pd.DataFrame, rng: np.random.Generator
+) -> pd.DataFrame:
     """Shortens a long conversation to random stretches of about `_EXCERPT` memories in all.
 
     Each damaged copy is indexed and may be embedded anew. A stretch with evidence is likelier kept.

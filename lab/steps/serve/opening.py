@@ -16,11 +16,10 @@ def open_serving(pipeline: Any, ranker: Any, encoder: Encoder, policy: WritePoli
     if pipeline is not None and ranker is not None:
         raise InputError("pipeline= includes its ranking. Leave out either it or ranker=.")
     if pipeline is None and (ranker is None or isinstance(ranker, str)):
-        for caveat in (
-            shipped().caveats(encoder.name) if ranker in (None, "default", "best") else ()
-        ):
+        is_default = ranker in (None, "default", "best")
+        for caveat in shipped().caveats(encoder.name) if is_default else ():
             logging.getLogger(__name__).warning("The default ranker: %s.", caveat)
-        return Serving(policy, (), resolve_ranker(ranker))
+        return Serving(policy, (), resolve_ranker(ranker), abstains=is_default)
     from lab.steps.core.step import Step
     from lab.steps.serve.sorting import as_ranker, serve
 

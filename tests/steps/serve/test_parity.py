@@ -107,6 +107,7 @@ def served_pipelines(llm):
         lab.Ingest(chunk=60) >> rank % 5,
         lab.Remember(llm=llm, threshold=0.8) >> rank,
         ingest >> (rank + lab.BM25()) >> lab.Weigh(floor=0),
+        ingest >> rank >> lab.FollowChain() >> lab.Abstain(),
         ingest >> lab.External(system=LastSaid),
         ingest >> expand >> lab.BM25() >> by_length,
         ingest >> longer_half >> lab.Dense(),
