@@ -31,7 +31,7 @@ _COLUMNS: dict[str, Any] = {
     "expires_at": np.float64,
     "utility": np.float32,
     "length": np.float32,
-    "thread": np.int32,
+    "thread": np.int32,  # Is equal for the memories of one scope, session and layer
     "in_place_of": np.int64,  # The row that it was rewritten from, or 0
     "before": np.int32,  # The neighbour's position, or -1
     "after": np.int32,

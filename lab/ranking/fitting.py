@@ -12,8 +12,10 @@ CANDIDATES = 96
 HIDDEN = 48
 _STEPS = 2_400
 _BATCH = 48
-_RATE = 6e-3
-_DECAY = 5e-2
+_RATE = 2.5e-3
+_DECAY = 2e-2
+_DROPOUT = 0.2
+"""The share of signals that each example lacks, so that no kind of data can lean on a few."""
 _WARM_STEPS = 600
 _WARM_DECAY = 0.5
 """How hard fitted weights are pulled back to their start, so that little data cannot undo them."""
@@ -31,6 +33,8 @@ class Example(NamedTuple):
     """How often the example is drawn, relative to the others of its dataset."""
     names: tuple[str, ...]
     """The name of each column of `signals`."""
+    in_sessions: bool = True
+    """Whether its memories were in the sessions that their dataset gave them."""
 
 
 def fit(
@@ -62,14 +66,17 @@ def fit(
 
     rng = np.random.default_rng(seed)
     if start:
-        start.check_signals(examples[0].names)
-        network = _Network.near(start, usual, spread)
+        is_new = ~np.isin(examples[0].names, start.names)
+        network = _Network.near(start.for_signals(examples[0].names), is_new, usual, spread)
     else:
         network = _Network.random(len(usual), rng)
     steps = _WARM_STEPS if start else _STEPS
     batches = rng.choice(len(examples), (steps, _BATCH), p=chance / chance.sum())
     for step, batch in enumerate(batches):
         inputs = (signals[batch].astype(np.float32) - usual) / spread
+        if not start:
+            is_kept = rng.random((_BATCH, 1, len(usual))) > _DROPOUT
+            inputs *= is_kept / np.float32(1 - _DROPOUT)
         network.learn(inputs, targets[batch], _RATE * min(step / 50 + 0.02, 1 - step / steps))
 
     linear, hidden, bias, output = network.parameters
@@ -110,10 +117,12 @@ class _Network:
         return cls([np.zeros(inputs), hidden, np.zeros(HIDDEN), output], [0] * 4, [_DECAY] * 4)
 
     @classmethod
-    def near(cls, start: Weights, usual: np.ndarray, spread: np.ndarray) -> "_Network":
+    def near(
+        cls, start: Weights, is_new: np.ndarray, usual: np.ndarray, spread: np.ndarray
+    ) -> "_Network":
         linear, hidden = start.linear * spread, start.hidden * spread[:, None]
         parameters = [linear, hidden, start.bias + usual @ start.hidden, start.output]
-        is_extra = np.char.startswith(start.names, "extra.")
+        is_extra = is_new | np.char.startswith(start.names, "extra.")
         of_linear = np.where(is_extra, _NEW_SIGNAL_DECAY, _WARM_DECAY)
         return cls(parameters, parameters, [of_linear, *[_WARM_DECAY] * 3])
 

@@ -1,7 +1,8 @@
 """The signals of the default ranker: for each candidate, numbers of about unit size.
 
 A signal that lacks its input (a speaker, a time, a neighbour) is zero. docs/guide/ranking.md has
-the groups. After any change here, raise `SIGNALS_VERSION` in weights.py and run `make weights`.
+the groups. After a change here, run `make weights`. Add a signal rather than change one, so that
+the weights that users have fitted keep their meaning.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -22,6 +23,8 @@ ExtraSignal = Callable[[str, list[Memory]], Any]
 NamedValues = Iterator[tuple[str, Any]]
 _TRAIT = {name: place for place, name in enumerate(traits.NAMES)}
 _LARGEST = 60_000  # Fitting holds signals as 16-bit floats.
+_WIDTHS = ("close", "passage", "wide")
+_REACHES = np.array([[4], [12], [36]])
 _ROLES = ("by_user", "by_assistant")
 _SIDES = {"before2": 0, "before": 1, "after": 3, "after2": 4}
 
@@ -109,6 +112,10 @@ def _meaning(pool: Pool, matches: Matches) -> NamedValues:
     yield "sharp", sharp * 3
     yield "sharp_share", matches.sharp_share[pool.own]
     yield "sharp_rank", _rank_score(sharp)
+    plain = matches.plain[pool.own]
+    yield "plain", plain * 3
+    yield "plain_behind", (plain.max() - plain) * 4
+    yield "unreadable", pool.question.unreadable
 
 
 def _keywords(pool: Pool, matches: Matches) -> NamedValues:
@@ -172,6 +179,23 @@ def _nearby(pool: Pool, matches: Matches) -> NamedValues:
     yield "answers_match", np.minimum(asked[1], 0.7) * matches.match[near[1]]
     yield "asked_after", asked[3]
     yield "you_after", matches.traits[_TRAIT["second_person"]][near[3]]
+    yield from _passages(pool, matches)
+
+
+def _passages(pool: Pool, matches: Matches) -> NamedValues:
+    """Yields how well the stretch of talk around each candidate matches, at several widths."""
+    collection, at = pool.collection, pool.candidates
+    place = collection["place"][at]
+    left = collection.episodes["size"][collection["episode"][at]] - place - 1
+    starts = pool.positions.searchsorted(at - np.minimum(place, _REACHES))
+    ends = pool.positions.searchsorted(at + np.minimum(left, _REACHES), "right")
+    for name, shares in (("keywords", matches.keyword_share), ("meaning", matches.meaning_share)):
+        strength = np.maximum(shares, 0) ** 2
+        below = strength.cumsum() - strength
+        around = below[ends] - below[starts] - strength[pool.own]
+        around /= np.maximum(around.max(axis=1, keepdims=True), 0.5)
+        yield from zip((f"{name}_{width}" for width in _WIDTHS), around, strict=True)
+    yield "long_talk", np.log1p(np.minimum(place + left, 200) / 40)
 
 
 def _session(pool: Pool, matches: Matches) -> NamedValues:
@@ -241,6 +265,9 @@ def _dates(pool: Pool, matches: Matches) -> NamedValues:
         }
         values = {"asked": ~np.isnan(said)}
         values |= {name: 2 * np.fmax(score, 0).max(axis=0) for name, score in scores.items()}
+    if pool.in_sessions is not None:
+        inside = 2.0 * pool.in_sessions[pool.candidates]
+        values |= {"asked": 1, "within": inside, "near": inside}
     yield from values.items()
     when, names_one = pool.question.kinds["asks_when"], ~np.isnan(about[0])
     yield "names_one", names_one
@@ -258,6 +285,10 @@ def _style(pool: Pool, matches: Matches) -> NamedValues:
     yield from kinds.items()
     yield "amount_given", np.minimum(own["numbers"], 1) if kinds["asks_amount"] else 0
     yield "name_given", own["names"] + own["quotes"] if kinds["asks_which"] else 0
+    yield (
+        "stance_given",
+        own["stance"] * np.minimum(own["first_person"], 1) if kinds["asks_advice"] else 0,
+    )
 
 
 GROUPS = {
