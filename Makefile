@@ -6,7 +6,7 @@ PEERS := .venvs/peers/$(SCRIPTS)
 READY := .venv/.ready
 
 .PHONY: setup demo test test-wheel test-platforms test-oldest test-newest test-slow test-llm lint
-.PHONY: docs notebook notebooks locomo weights extras peers bench
+.PHONY: docs notebook notebooks simulate locomo weights extras peers bench
 
 setup: $(READY)
 
@@ -27,6 +27,10 @@ test-wheel: $(READY)
 # Resolves the install from wheels for macOS, Windows and each Python. It runs nothing there.
 test-platforms: $(READY)
 	$(BIN)/python .ci/wheels.py
+
+# Kills, interrupts and restores stores at length. `make test-slow` has a short run.
+simulate: $(READY)
+	$(BIN)/python -m tests.deployment.simulation $(ARGS)
 
 # The tests again, on the oldest or the newest dependencies that pyproject.toml admits.
 test-oldest: RESOLUTION = lowest-direct

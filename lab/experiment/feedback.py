@@ -155,8 +155,8 @@ def _summary(scores: pd.DataFrame, replay: Replay) -> pd.DataFrame:
     first = scores.groupby(["noise", "conversation", "question"])["recall"].transform("first")
     rows = []
     for key, group in scores.assign(first=first).groupby(["noise", "seen"]):
-        paired = (group[name].to_numpy() for name in ("conversation", "recall", "first"))
-        gain = estimate_difference(*paired)
+        clusters, new, old = (group[n].to_numpy() for n in ("conversation", "recall", "first"))
+        gain = estimate_difference(clusters, new, old)
         # Before any feedback, the scores are compared with themselves.
         interval = gain.interval if key[1] else (0.0, 0.0)
         rows.append((*key, len(group), group["recall"].mean(), gain.mean, *interval))

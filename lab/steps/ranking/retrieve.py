@@ -144,9 +144,7 @@ class Rank(Retriever, Learner):
         )
 
     def fitted(self, examples: Mapping[str, Sequence[fitting.Example]], seed: int = 0) -> Self:
-        start = None
-        if self.warm_start and not self.without:
-            start = self._own_weights().with_signals(extra_signal_names(self.extra_signals))
+        start = self._own_weights() if self.warm_start and not self.without else None
         weights = fitting.fit(
             without_staged(examples), load_encoder(self.encoder).name, seed, start
         )
