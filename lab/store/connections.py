@@ -39,6 +39,14 @@ class _Sqlite(sqlite3.Connection):
         self.cursors.add(cursor)
         return cursor.execute(sql, parameters)
 
+    def close_cursors(self) -> None:
+        for cursor in list(self.cursors):
+            cursor.close()
+
+    def close(self) -> None:
+        self.close_cursors()
+        super().close()
+
 
 class Connection:
     """One connection to a store's file, or to a store in memory. Hold `lock` while using it."""
@@ -107,8 +115,7 @@ class Connection:
 
     def close_cursors(self) -> None:
         if self._db is not None and not self._is_inherited():
-            for cursor in list(self._db.cursors):
-                cursor.close()
+            self._db.close_cursors()
 
     def close(self) -> None:
         with self.lock:

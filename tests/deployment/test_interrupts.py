@@ -77,6 +77,7 @@ def test_a_safe_block_releases_its_locks(tmp_path):
         ("touch", 1),
         ("search", 31),
         ("erase", 17),
+        ("open", 3),
         pytest.param("search", 1, marks=pytest.mark.slow),
     ],
 )
@@ -90,6 +91,7 @@ def test_s16_an_interrupt_anywhere_leaves_the_store_usable(tmp_path, monkeypatch
             "add": lambda: engine.add([Memory("unacknowledged")]),
             "touch": lambda: engine.touch([first.id]),
             "search": lambda: engine.search("bees", ANN, where=where),
+            "open": lambda: Engine(path, encoder=WORDS).close(),
             "erase": lambda: engine.erase(Scope(user="bo")),
         }
         calls[doing]()
