@@ -119,7 +119,8 @@ def prepare_torch_for_forks() -> None:
 
     def reset() -> None:
         torch.set_num_threads(1)
-        lock, kinds = threading.RLock(), [tqdm]
+        lock = threading.RLock()
+        kinds: list[Any] = [tqdm]
         for kind in kinds:
             kind.set_lock(lock)
             kinds += kind.__subclasses__()
