@@ -84,7 +84,7 @@ class Engine:
             with self._database.read():
                 self._check_encoder()
             erasure.finish_scrubbing(self._database)
-        except StoreError:
+        except BaseException:
             self._database.close()
             raise
 

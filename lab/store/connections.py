@@ -74,6 +74,7 @@ class Connection:
                     "after forking. With uWSGI, set lazy-apps."
                 )
             close_stale(self.path)
+            _opened.difference_update([other for other in _opened if other._db is None])
             target = f"{self.path.as_uri()}?mode=rw{'c' * create}" if self.path else ":memory:"
             db = sqlite3.connect(
                 target, 30, isolation_level=None, check_same_thread=False, factory=_Sqlite, uri=True

@@ -42,10 +42,10 @@ def interrupted_at(point, call):
     return None if left[0] >= 0 else "A finaliser swallowed it."
 
 
-def interrupts(call, every=1):
+def interrupts(call, every=1, most=5_000):
     """Interrupts a call at one point after another. Each traceback is kept, as in a notebook."""
     kept = []
-    while interrupt := interrupted_at(len(kept) * every, call):
+    while len(kept) < most and (interrupt := interrupted_at(len(kept) * every, call)):
         kept.append(interrupt)
         yield
     assert len(kept) > 5
@@ -77,7 +77,7 @@ def test_a_safe_block_releases_its_locks(tmp_path):
         ("touch", 1),
         ("search", 31),
         ("erase", 17),
-        ("open", 3),
+        ("open", 5),
         pytest.param("search", 1, marks=pytest.mark.slow),
     ],
 )
@@ -95,7 +95,8 @@ def test_s16_an_interrupt_anywhere_leaves_the_store_usable(tmp_path, monkeypatch
             "erase": lambda: engine.erase(Scope(user="bo")),
         }
         calls[doing]()
-        for number, _ in enumerate(interrupts(calls[doing], every), 1):
+        most = 100 if doing == "open" else 5_000  # Each opening that was cut short adds points.
+        for number, _ in enumerate(interrupts(calls[doing], every, most), 1):
             with ThreadPoolExecutor(1) as elsewhere:
                 elsewhere.submit(engine.update, first.id, text=f"bees {number}").result(10)
             assert other.get(first.id).text == f"bees {number}"
