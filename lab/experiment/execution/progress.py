@@ -16,10 +16,12 @@ class Progress:
     """
 
     def __init__(self, title: str, conversations: int, shown: bool) -> None:
-        watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+        in_notebook = "ipykernel" in sys.modules
+        watched = in_notebook or (sys.stderr is not None and sys.stderr.isatty())
         self._done = 0
         self._bar = tqdm(
             desc=title,
+            file=sys.stdout if in_notebook else sys.stderr,  # A notebook shows stderr as an error.
             total=conversations,
             bar_format=_FORMAT,
             disable=not (shown and watched),
