@@ -16,7 +16,7 @@ class Progress:
     """
 
     def __init__(self, title: str, conversations: int, shown: bool) -> None:
-        in_notebook = "ipykernel" in sys.modules
+        self._in_notebook = in_notebook = "ipykernel" in sys.modules
         watched = in_notebook or (sys.stderr is not None and sys.stderr.isatty())
         self._done = 0
         self._bar = tqdm(
@@ -35,6 +35,8 @@ class Progress:
 
     def __exit__(self, *_: object) -> None:
         self._bar.close()
+        if self._in_notebook:
+            sys.stdout.flush()  # Or the bar's last character would join the cell's own output.
 
     def within(self, share: float) -> None:
         """Shows that this share of the next conversation is done."""

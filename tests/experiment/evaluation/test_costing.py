@@ -150,7 +150,9 @@ def test_a_reply_that_was_cached_without_its_time_gives_no_time():
         before = run(pipelines, talks(1)).record["results"][0]
         for file in (cache_folder() / "replies").iterdir():
             file.write_text(
-                Completion.read(file.read_bytes()).model_dump_json(exclude={"lab_price"})
+                Completion.model_validate_json(file.read_bytes()).model_dump_json(
+                    exclude={"lab_price"}
+                )
             )
         record = run(pipelines, talks(1), how={"fresh": True}).record
     after = record["results"][0]
