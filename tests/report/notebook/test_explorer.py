@@ -178,3 +178,19 @@ def test_in_chromium_a_hit_has_its_role_date_match_and_direction(browser, log_re
     tab.set_content(explorer.view.value)
     assert cases.word_order(tab.locator(".hit > summary span").first) == cases.ARABIC.split()[::-1]
     tab.close()
+
+
+@pytest.mark.slow
+def test_in_chromium_each_turn_is_found_or_lost_as_the_run_recorded(browser):
+    pipelines = {"luck": lab.Ingest() >> lab.Window(size=3) >> cases.shuffled}
+    report = lab.compare(pipelines, cases.chat_log(), ["recall@5"], seeds=[7], workers=1)
+    tab, explorer, lost = browser.new_page(), report.explore(), set()
+    for question in report.questions["question_id"]:
+        explorer.question.value = question
+        tab.set_content(explorer.view.value)
+        lost |= {question} if tab.locator(".lost").is_visible() else set()
+        assert (tab.locator(".hit.evidence").count() == 0) == (question in lost)
+    assert (
+        set() < lost == set(report.misses()["question_id"]) < set(report.questions["question_id"])
+    )
+    tab.close()

@@ -134,7 +134,7 @@ def test_awkward_text_stays_text(run_cell):
     assert output.page.evaluate("window.ran") is None
 
 
-def test_progress_moves_within_one_conversation_and_leaves_no_dead_widget(run_cell):
+def test_a_slow_run_shows_progress_and_survives_a_reload_and_an_interrupt(run_cell):
     output = run_cell(SLOW_STEPS)
     tab = output.page
     tab.evaluate("jupyterapp.commands.execute('docmanager:save')")
@@ -144,3 +144,12 @@ def test_progress_moves_within_one_conversation_and_leaves_no_dead_widget(run_ce
     tab.reload()
     expect(tab.locator(".lab-explorer h3")).to_have_text("first of c0?")
     assert "model not found" not in tab.inner_text(".jp-OutputArea")
+
+    box, view = output.get_by_placeholder("Type a question"), output.locator(".widget-html")
+    box.fill("anything")
+    box.press("Enter")
+    expect(view).to_have_text("Searching…")
+    tab.evaluate("jupyterapp.commands.execute('notebook:interrupt-kernel')")
+    # Where the kernel serves widgets on another thread, the interrupt leaves the search running.
+    expect(view).to_contain_text(re.compile("was stopped|anything"))
+    assert "first of c0?" not in view.inner_text()

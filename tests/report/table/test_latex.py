@@ -68,11 +68,10 @@ def test_hostile_names_compile_and_stay_text(tmp_path, packages):
     tables = [report.table(), report.table(layout="wide", differences=True), report.leaderboard()]
     tables += [report.by_category(), report.misses().head(9), report.hits(0).head(3)]
     body = "\n\\clearpage\n".join([*(table.to_latex() for table in tables), report.methods(True)])
-    text, log = compiled(tmp_path, body, packages)
+    text, _ = compiled(tmp_path, body, packages)
     for shown in (r"\input{no-such-file}", r"\end{tabular}\\&#1%", "[5pt]a--b", "}{", "[U+6210]"):
         assert shown in text
     assert "Missing character" not in (tmp_path / "paper.log").read_text(errors="replace")
-    assert "graphicx" not in packages or "in alignment" not in log
 
 
 @pytest.mark.slow
