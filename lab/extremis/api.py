@@ -10,7 +10,7 @@ from lab import attention, limits
 from lab.clock import Clock, When, system_clock, to_time
 from lab.engine import Engine
 from lab.engine.checks import checked, checked_limit, checked_metadata, checked_text, time_in
-from lab.engine.rankers import ServedRanker
+from lab.engine.rankers import ServedRanker, or_nothing
 from lab.engine.write.facts import write_facts
 from lab.engine.write.policy import Dialogue, WritePolicy
 from lab.engine.write.writer import Writer
@@ -31,7 +31,6 @@ from lab.extremis.storage.sqlite import SQLiteMemoryStore
 from lab.extremis.types import EntityType, LogEntry, MemoryLayer, Observation
 from lab.facts.function_judge import as_judge
 from lab.facts.llm_judge import LLMJudge
-from lab.graph import Graph
 from lab.steps.serve.opening import open_serving
 from lab.writing.notes import annotated
 
@@ -184,9 +183,10 @@ class Extremis:
         lenient = min_score is None and "recall_min_relevance" not in self._config.model_fields_set
         floor: float | None = self._config.recall_min_relevance if min_score is None else min_score
         floor = None if lenient and self._is_served_whole else floor
-        ranked = (
-            search(layers=wanted, min_similarity=floor, keep_keyword_hits=lenient) if wanted else []
-        )
+        if lenient and self._serving.abstains:
+            ranker = or_nothing(ranker)
+        matching = partial(search, ranker=ranker, min_similarity=floor, keep_keyword_hits=lenient)
+        ranked = matching(layers=wanted) if wanted else []
         hits = merged(search(layers=pinned), ranked, limit)
         self._backend.touch([hit.memory.id for hit in hits])
         now = self._clock() if as_of is None else to_time(as_of)
@@ -383,7 +383,7 @@ class Extremis:
     @cached_property
     def _kg(self) -> SQLiteKGStore:
         database = self._own_store.engine.store.database
-        return SQLiteKGStore(Graph(database, self._namespace, self._clock))
+        return SQLiteKGStore(database, self._own_store.config, clock=self._clock)
 
 
 def _with_ids(metadata: Metadata, user_id: str | None, agent_id: str | None) -> dict[str, Any]:

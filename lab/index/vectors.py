@@ -1,13 +1,17 @@
-"""Nearest vectors by inner product, on FAISS: exact while few, by compressed codes when many."""
+"""Nearest vectors by inner product: exact while few, by FAISS's compressed codes when many."""
 
+import sys
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from lab.index.columns import Columns, distinct, top_k
+from lab.locks import at_fork
 
 EXACT_UP_TO = 32_768
+USES_FAISS = sys.platform != "darwin"
+"""On macOS, FAISS and PyTorch each bring an OpenMP runtime, and a process with both crashes."""
 _FEW = 2_048
 _UNCODED_UP_TO = 512
 _TRAINING_ROWS = 4_096
@@ -22,6 +26,15 @@ def _to_int16(unit_vectors: np.ndarray) -> np.ndarray:
 
 def _shortlist(k: int) -> int:
     return 3 * k + 100
+
+
+def _use_one_thread() -> None:
+    """A forked child has none of its parent's OpenMP threads, and would wait for them forever."""
+    if faiss := sys.modules.get("faiss"):
+        faiss.omp_set_num_threads(1)
+
+
+at_fork(after_in_child=_use_one_thread)
 
 
 class VectorIndex:
@@ -50,16 +63,23 @@ class VectorIndex:
         return rows if self._codes is None else np.multiply(rows, 1 / _SCALE, dtype=np.float32)
 
     def put(self, positions: np.ndarray, vectors: np.ndarray) -> None:
-        """Overwrites or appends the vectors at these positions, which must ascend."""
+        """Overwrites or appends the vectors at these positions."""
         old = positions[positions < self._rows.size]
         if len(old):
             self._sum -= self.get(old).sum(axis=0, dtype=np.float64)
             if self._codes is not None:
                 self._rewritten = np.union1d(self._rewritten, old)
-        self._rows.grow_to(max(self._rows.size, int(positions[-1]) + 1))
+        self._rows.grow_to(max(self._rows.size, int(positions.max()) + 1))
         self._rows["vector"][positions] = vectors if self._codes is None else _to_int16(vectors)
         self._sum += vectors.sum(axis=0, dtype=np.float64)
-        if self._rows.size > EXACT_UP_TO:
+        if self._rows.size > EXACT_UP_TO and USES_FAISS:
+            self._encode()
+
+    def reorder(self, order: np.ndarray) -> None:
+        """Makes the vector at `order[p]` the one at position `p`."""
+        self._rows = self._rows.reordered(order)
+        if self._codes is not None:
+            self._rewritten = np.arange(len(order))
             self._encode()
 
     def _encode(self) -> None:
@@ -84,52 +104,48 @@ class VectorIndex:
 
     def search(self, query: np.ndarray, k: int, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Gives the positions and scores of the k best vectors that the mask admits, best first."""
-        import faiss
-
         query = np.ascontiguousarray(query[None], np.float32)
         admitted = int(np.count_nonzero(mask))
         k = min(k, admitted)
         if not k:
             return np.zeros(0, np.int64), np.zeros(0, np.float32)
-        bits = np.packbits(mask, bitorder="little")
-        selector = None if admitted == len(mask) else faiss.IDSelectorBitmap(bits)
-        if self._codes is None:
-            matrix = self._rows["vector"]
-            scores, found = np.empty(k, np.float32), np.empty(k, np.int64)
-            at = faiss.swig_ptr
-            faiss.knn_inner_product(
-                *(at(query), at(matrix), matrix.shape[1], 1, len(matrix), k),
-                *(at(scores), at(found), selector),
-            )
-            order = np.lexsort((found, -scores))
-            return found[order], scores[order]
-        if admitted <= max(_FEW, _shortlist(k)):
+        if self._codes is None or admitted <= max(_FEW, _shortlist(k)):
             found = np.flatnonzero(mask)
         else:
+            import faiss
+
+            bits = np.packbits(mask, bitorder="little")
+            selector = None if admitted == len(mask) else faiss.IDSelectorBitmap(bits)
             options = None if selector is None else faiss.SearchParameters(sel=selector)
             found = self._codes.search(query, _shortlist(k), params=options)[1][0]
             uncoded = np.arange(self._codes.ntotal, len(mask))
             found = distinct(np.concatenate([found, uncoded, self._rewritten]))
             found = found[mask[found]]
-        scores = np.vecdot(self.get(found), query[0])
+        if self._codes is None and admitted * 3 > len(mask):  # Copying the rows would cost more.
+            scores = np.vecdot(self._rows["vector"], query[0])[found]
+        else:
+            scores = np.vecdot(self.get(found), query[0])
         order = top_k(scores, k)
         return found[order], scores[order]
 
     def arrays(self) -> dict[str, np.ndarray]:
         """Gives the whole state as named arrays."""
-        import faiss
-
         state = {"rows": self._rows["vector"], "sum": self._sum, "origin": self._origin}
         if self._codes is not None:
+            import faiss
+
             state |= {"codes": faiss.serialize_index(self._codes), "rewritten": self._rewritten}
         return state
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
         """Takes over the state that `arrays` gave."""
-        import faiss
-
         self._rows = Columns({"vector": arrays["rows"]})
         self._sum, self._origin = arrays["sum"], arrays["origin"]
-        if "codes" in arrays:
+        if "codes" in arrays and not USES_FAISS:  # They were saved on another platform.
+            rows = np.multiply(arrays["rows"], 1 / _SCALE, dtype=np.float32)
+            self._rows = Columns({"vector": rows})
+        elif "codes" in arrays:
+            import faiss
+
             self._codes = faiss.deserialize_index(arrays["codes"])
             self._rewritten = arrays["rewritten"]

@@ -14,6 +14,8 @@ from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Any, NamedTuple, ParamSpec, Self, TypeVar
 
+from lab.locks import thread_lock
+
 WRITING = "writing"
 """The account of making, embedding and indexing memories."""
 ALL_QUESTIONS = "questions"
@@ -215,7 +217,7 @@ class RequestTimer:
     """Times requests that overlap. Each moment is shared among those in flight."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = thread_lock()
         self._in_flight, self._share, self._last = 0, 0.0, perf_counter()
 
     def timed(self, request: Callable[[], T]) -> tuple[T, Price]:

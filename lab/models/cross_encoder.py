@@ -2,10 +2,12 @@
 
 import threading
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from lab.errors import ModelError
+from lab.models.concurrency import PerProcess
 from lab.models.sentence_encoder import cached_revision, load_pretrained
 from lab.models.sources import loaded_once
 
@@ -39,6 +41,11 @@ class CrossEncoder:
         return scores
 
 
-@loaded_once
 def load_cross_encoder(name: str = DEFAULT) -> CrossEncoder:
-    return CrossEncoder(name)
+    """Gives the model of that name, which each process loads once."""
+    return _models(name).get()
+
+
+@loaded_once
+def _models(name: str) -> PerProcess[CrossEncoder]:
+    return PerProcess(partial(CrossEncoder, name))

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from lab.files import folder_state
 from lab.models.costs import loading
+from lab.models.remote.endpoint import address
 
 T = TypeVar("T")
 
@@ -15,7 +16,7 @@ T = TypeVar("T")
 def model_source(name: str | Path) -> str:
     """Gives the server of a hosted encoder, the state of a model's folder, or else ""."""
     if str(name).startswith("openai:"):
-        return os.environ.get("OPENAI_BASE_URL", "")
+        return address(None) or ""
     folder = os.path.expanduser(str(name).removeprefix("st:"))  # noqa: PTH111
     return folder_state(Path(folder)) if os.path.isdir(folder) else ""  # noqa: PTH112
 

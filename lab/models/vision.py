@@ -2,11 +2,13 @@
 
 import threading
 from collections.abc import Sequence
+from functools import partial
 from importlib.util import find_spec
 
 from PIL import Image
 
 from lab.errors import MissingExtraError, ModelError
+from lab.models.concurrency import PerProcess, prepare_torch_for_forks
 from lab.models.sources import loaded_once
 
 SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
@@ -26,6 +28,7 @@ class LocalVision:
         import torch
         from transformers import AutoModelForImageTextToText, AutoProcessor
 
+        prepare_torch_for_forks()
         # bfloat16 is fast only on processors that have instructions for it.
         native = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
         try:
@@ -68,6 +71,11 @@ class LocalVision:
         return reply
 
 
-@loaded_once
 def load_vision(name: str = SMOLVLM) -> LocalVision:
-    return LocalVision(name)
+    """Gives the model of that name, which each process loads once."""
+    return _models(name).get()
+
+
+@loaded_once
+def _models(name: str) -> PerProcess[LocalVision]:
+    return PerProcess(partial(LocalVision, name))

@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections.abc import Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -15,7 +14,10 @@ from lab.provenance import note_use
 
 FORMAT_VERSION = 1
 SIGNALS_VERSION = 1
-"""The version of the built-in signals. Weights that were fitted on another are refused."""
+"""The version of the built-in signals. It rises when one changes, and not when one is added.
+
+Weights that were fitted on another version are refused.
+"""
 SHIPPED = Path(__file__).with_name("weights.json")
 
 
@@ -37,6 +39,7 @@ class Weights:
         """The name of the encoder that they were fitted with. The first release recorded none."""
         self.names = tuple(data["signals"])
         self.fitted_on: dict[str, list[str]] = data["fitted_on"]
+        self._rearranged: dict[tuple[str, ...], Weights] = {}
         arrays = [np.array(data[name], np.float32) for name in self.ARRAYS]
         self.linear, self.hidden, self.bias, self.output, self.offset, self.usual = arrays
         if not np.isfinite(self.logits(self.usual[None])).all():
@@ -54,25 +57,29 @@ class Weights:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the weights as JSON. The file holds numbers and names, and no text of the data."""
+        check_destination(Path(path))
         lines = [f"{json.dumps(key)}: {json.dumps(value)}" for key, value in self.data.items()]
         with replacing(Path(path)) as draft:
             draft.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
 
-    def with_signals(self, names: Sequence[str]) -> "Weights":
-        """Gives a copy that also takes the signals with these names, each with a weight of zero."""
-        if not (new := [name for name in names if name not in self.names]):
-            return self
-        rows: dict[str, list[Any]] = {
-            "signals": new,
-            "linear": [0] * len(new),
-            "usual": [0] * len(new),
-        }
-        rows["hidden"] = [[0] * len(self.bias)] * len(new)
-        return Weights(self.data | {key: [*self.data[key], *more] for key, more in rows.items()})
+    def for_signals(self, names: tuple[str, ...]) -> "Weights":
+        """Gives weights for these signals in this order. One that is new counts for nothing.
 
-    def check_signals(self, names: tuple[str, ...]) -> None:
-        """Raises unless these are the signals that the weights take, in their order."""
-        if names != self.names:
+        So weights keep ranking as they did when lab or the user adds a signal.
+        """
+        if names == self.names:
+            return self
+        if names not in self._rearranged:
+            self._check_known(names)
+            rows = [self.names.index(name) if name in self.names else -1 for name in names]
+            blanks = {"linear": 0, "usual": 0, "hidden": [0] * len(self.bias)}
+            padded = {key: [*self.data[key], blank] for key, blank in blanks.items()}
+            data = {key: [values[row] for row in rows] for key, values in padded.items()}
+            self._rearranged[names] = Weights(self.data | data | {"signals": list(names)})
+        return self._rearranged[names]
+
+    def _check_known(self, names: tuple[str, ...]) -> None:
+        if not set(self.names) <= set(names):
             extra = [
                 name.removeprefix("extra.") for name in self.names if name.startswith("extra.")
             ]
@@ -108,6 +115,17 @@ class Weights:
 
     def __repr__(self) -> str:
         return f"<weights fitted on {', '.join(self.fitted_on)}>"
+
+
+def check_destination(path: Path) -> None:
+    """Raises if saving weights at `path` would overwrite anything but earlier weights."""
+    if path.is_dir() or (path.exists() and path.stat().st_size):
+        try:
+            Weights.load(path)
+        except InputError:
+            raise InputError(
+                f"{path} exists, and holds no ranker's weights. Give the name of another file."
+            ) from None
 
 
 @cache

@@ -1,11 +1,12 @@
 """Splits text into the words that keyword search uses, and estimates its size in tokens."""
 
 import re
-import threading
 import unicodedata
 from functools import lru_cache
 
 import Stemmer
+
+from lab.locks import thread_lock
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: spaces do not set their words apart.
 UNSPACED = (
@@ -16,6 +17,14 @@ _WORD = re.compile(rf"([{UNSPACED}]+)|((?:[^\W_{UNSPACED}]|[{_INDIC}])+)")
 _ASCII_WORD = re.compile(r"[a-z0-9]+")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _TOKEN = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]{{1,8}}|[^\w\s]")
+
+_LETTER = re.compile(r"[^\W\d_]")
+_LAST_LATIN = "\u024f"
+_IDENTIFIER_HINT = re.compile(r"[a-z][A-Z]|[A-Z][A-Z][a-z]{2}|#|\+\+")
+_SIGNED_NAME = re.compile(r"\b([A-Za-z]+)(#(?![0-9])|\+\+)(?![A-Za-z#+])", re.ASCII)
+_CAMEL_CASE = re.compile(r"\b(?=\w*?(?:[a-z][A-Z]|[A-Z][A-Z][a-z]{2}))\w+", re.ASCII)
+_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_LONGEST_IDENTIFIER = 80
 
 _STOP_TEXT = """
 a about after again all also am an and any are as at be because been before being both but by
@@ -28,6 +37,11 @@ yours yourself
 的 了 是 在 我 你 他 她 们 吗 呢 吧 啊 什 么 哪 谁 有 和 什么 怎么 哪里 哪儿 我们 我的
 """
 STOP_WORDS = frozenset(_STOP_TEXT.split())
+_SHARED_WITH_OTHERS = (
+    "all also are been can don had has her here more most once over than too was will"
+)
+_ENGLISH = {word for word in STOP_WORDS if len(word) > 2}.difference(_SHARED_WITH_OTHERS.split())
+_ENGLISH |= {"my", "it"}
 
 # A stemmer cannot tell that "bought" is "buy". Each group's first word is the base form.
 _IRREGULAR_TEXT = """
@@ -46,7 +60,7 @@ _BASE_FORMS = {
     form: base for base, *forms in map(str.split, _IRREGULAR_TEXT.split(";")) for form in forms
 }
 _STEMMER = Stemmer.Stemmer("english", 0)
-_STEMMER_LOCK = threading.Lock()
+_STEMMER_LOCK = thread_lock()
 
 
 def words(text: str) -> list[str]:
@@ -74,6 +88,44 @@ def stem(word: str) -> str:
 def terms(text: str) -> list[str]:
     """Gives the stems of a text's words in order, without the stop words."""
     return [stem(word) for word in words(text) if word not in STOP_WORDS]
+
+
+def spelled_out(text: str) -> str:
+    """Rewrites identifiers for keyword search, so that C, C++ and C# are three words.
+
+    A name in camel case is followed by its parts, so that "null pointer" finds
+    NullPointerException, and "github" still finds GitHub.
+    """
+    if not _IDENTIFIER_HINT.search(text):
+        return text
+    text = _SIGNED_NAME.sub(_signs_as_letters, text)
+    return _CAMEL_CASE.sub(_with_parts, text)
+
+
+def _signs_as_letters(name: re.Match[str]) -> str:
+    word = name[1] + ("sharp" if name[2] == "#" else "plusplus")
+    return word if len(name[1]) == 1 else f"{word} {name[1]}"
+
+
+def _with_parts(name: re.Match[str]) -> str:
+    is_name = len(name[0]) <= _LONGEST_IDENTIFIER  # A longer run is encoded data.
+    return f"{name[0]} {_HUMP.sub(' ', name[0])}" if is_name else name[0]
+
+
+def keywords(text: str) -> list[str]:
+    """Gives the terms under which the keyword index knows a text."""
+    return terms(spelled_out(text))
+
+
+def foreign_share(text: str) -> float:
+    """Gives the share of a text's letters that are not Latin."""
+    letters = [] if text.isascii() else _LETTER.findall(text)
+    return sum(letter > _LAST_LATIN for letter in letters) / max(len(letters), 1)
+
+
+def is_english(text: str) -> bool:
+    """Is true if a text is mostly in Latin letters, and has a common word of English alone."""
+    return foreign_share(text) < 0.5 and not _ENGLISH.isdisjoint(words(text))
 
 
 def count_tokens(text: str) -> int:

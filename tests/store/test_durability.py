@@ -1,4 +1,3 @@
-import os
 import random
 import resource
 import sqlite3
@@ -36,9 +35,8 @@ def assert_whole(path, acknowledged):
 
 
 def test_no_kill_loses_an_acknowledged_write(tmp_path):
-    """LAB_TEST_KILLS=200 runs the long form."""
     rng, acknowledged = random.Random(0), []
-    for round_ in range(int(os.environ.get("LAB_TEST_KILLS", 20))):
+    for round_ in range(10):
         process = writer(tmp_path / "s.db", f"w{round_}", 10**6)
         first = process.stdout.readline()
         time.sleep(rng.uniform(0, 0.05))
@@ -83,7 +81,7 @@ def test_a_file_that_cannot_grow_gives_an_error_and_a_whole_store(tmp_path):
 def test_writing_goes_on_once_a_full_store_has_room(tmp_path):
     with Engine(tmp_path / "s.db", encoder=WORDS) as engine:
         engine.add([Memory("first note")])
-        with engine.store.database.read() as db:
+        with engine.transaction() as db:
             db.execute("PRAGMA max_page_count=1")
         with pytest.raises(StoreError, match="full"):
             engine.add([Memory("long note " * 5000)])

@@ -13,6 +13,7 @@ import pytest
 from lab.errors import InputError, ModelError, StoreError
 from lab.files import file_checksum
 from lab.models import vision
+from lab.models.llm import DEFAULT_MODEL
 from lab.records import Memory as Record
 from lab.records import Scope
 from lab.telemem import Memory
@@ -315,6 +316,15 @@ def test_clips_without_a_note_are_erased(memory, video, out, tmp_path, lab_home,
     assert left_in(out) == set() and holding("wall", lab_home) == []
 
 
+def test_deleted_clips_without_a_note_are_erased(memory, video, out, lab_home):
+    add_without_records(memory, video, out)
+    for clip in memory.engine.select():
+        memory.delete(clip.id)
+    shutil.rmtree(out)
+    memory.erase_mm(video)
+    assert holding("wall", lab_home) == []
+
+
 def test_erasing_text_loads_no_video_library():
     program = (
         "import sys; from lab.telemem import Memory; m = Memory(); m.delete_all('ann'); m.reset();"
@@ -371,9 +381,9 @@ def test_a_hugging_face_embedder_runs_in_the_process(exported):
 @pytest.mark.parametrize(
     ("vlm", "model"),
     [
-        ({"vlm_model": "gpt-4.1"}, "gpt-4.1"),
-        ({"vlm_api_key": "own"}, "gpt-4.1-mini"),
-        ({"OPENAI_API_KEY": "own"}, "gpt-4.1-mini"),
+        ({"vlm_model": "eyes"}, "eyes"),
+        ({"vlm_api_key": "own"}, DEFAULT_MODEL),
+        ({"OPENAI_API_KEY": "own"}, DEFAULT_MODEL),
         ({"vlm_api_key": "own", "vlm_model": "qwen/qwen-vl"}, "qwen/qwen-vl"),
     ],
 )

@@ -18,7 +18,7 @@ from lab.ranking.weights import Weights, shipped
 from lab.steps.core.context import Context
 from lab.steps.core.parameters import EncoderSetting, JudgeSetting
 from lab.steps.core.tables import Tables, to_hits
-from lab.steps.ranking.training import training_examples
+from lab.steps.ranking.training import training_examples, without_staged
 from lab.steps.roles.learner import Learner
 from lab.steps.roles.search import Retriever
 
@@ -100,8 +100,7 @@ class Rank(Retriever, Learner):
         return self.weights or shipped()
 
     def ranker(self, context: Context) -> Ranker:
-        weights = self._own_weights().with_signals(extra_signal_names(self.extra_signals))
-        judge = context.judge(self.judge)
+        weights, judge = self._own_weights(), context.judge(self.judge)
         return LearnedRanker(weights, self.without, self.current_first, judge, self.extra_signals)
 
     def searches(self, tables: Tables, context: Context) -> list[Search]:
@@ -145,9 +144,9 @@ class Rank(Retriever, Learner):
         )
 
     def fitted(self, examples: Mapping[str, Sequence[fitting.Example]], seed: int = 0) -> Self:
-        start = None
-        if self.warm_start and not self.without:
-            start = self._own_weights().with_signals(extra_signal_names(self.extra_signals))
-        weights = fitting.fit(examples, load_encoder(self.encoder).name, seed, start)
+        start = self._own_weights() if self.warm_start and not self.without else None
+        weights = fitting.fit(
+            without_staged(examples), load_encoder(self.encoder).name, seed, start
+        )
         fitted = self.model_copy(update={"weights": weights})
         return fitted.having_seen({}, self.digests) if start else fitted
