@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from lab.facts import logistic
+from lab.ranking.period import NO_TOPIC
 from lab.ranking.pool import DOC_FREQS
 from lab.ranking.question import period_asked_for, read_question
 from lab.ranking.search import Ranked, Search
@@ -60,8 +61,8 @@ def can_tell(search: Search) -> bool:
         return False
     positions, values, names = measure(search)
     terms, matched = read_question(search).terms, values[:, names.index("keywords.matched")].max()
-    if round(math.expm1(matched)) == len(terms):
-        return False  # It has no keywords, or one memory has them all.
+    if round(math.expm1(matched)) == len(terms) or NO_TOPIC.issuperset(terms):
+        return False  # One memory has all its keywords, or it is like "What do you know about me?".
     if is_english(search.text):
         return True
     nearest = positions[[values[:, names.index("meaning.plain")].argmax()]]

@@ -14,12 +14,21 @@ _STEPS = 2_400
 _BATCH = 48
 _RATE = 2.5e-3
 _DECAY = 2e-2
-_DROPOUT = 0.2
+_DROPOUT = 0.15
 """The share of signals that each example lacks, so that no kind of data can lean on a few."""
 _WARM_STEPS = 600
 _WARM_DECAY = 0.5
 """How hard fitted weights are pulled back to their start, so that little data cannot undo them."""
 _NEW_SIGNAL_DECAY = 5e-3
+_DIRECTIONS = {
+    **{f"meaning.{name}": 1 for name in ("cosine", "share", "rank", "plain")},
+    **{f"meaning.{name}": 1 for name in ("sharp", "sharp_share", "sharp_rank")},
+    **{f"keywords.{name}": 1 for name in ("bm25", "share", "rank", "cover")},
+    **{f"keywords.{name}": 1 for name in ("matched", "rarest", "phrases")},
+    **{f"speaker.{name}_among_own": 1 for name in ("meaning", "keywords")},
+    **dict.fromkeys(["meaning.plain_behind", "session.behind_best"], -1),
+}
+"""The signals of a candidate's own match, with which its score may only rise, or only fall."""
 
 
 class Example(NamedTuple):
@@ -70,6 +79,7 @@ def fit(
         network = _Network.near(start.for_signals(examples[0].names), is_new, usual, spread)
     else:
         network = _Network.random(len(usual), rng)
+    directions = np.array([_DIRECTIONS.get(name, 0) for name in examples[0].names])
     steps = _WARM_STEPS if start else _STEPS
     batches = rng.choice(len(examples), (steps, _BATCH), p=chance / chance.sum())
     for step, batch in enumerate(batches):
@@ -78,6 +88,8 @@ def fit(
             is_kept = rng.random((_BATCH, 1, len(usual))) > _DROPOUT
             inputs *= is_kept / np.float32(1 - _DROPOUT)
         network.learn(inputs, targets[batch], _RATE * min(step / 50 + 0.02, 1 - step / steps))
+        if not start:
+            network.keep_monotonic(directions)
 
     linear, hidden, bias, output = network.parameters
     linear, hidden = linear / spread, hidden / spread[:, None]
@@ -125,6 +137,12 @@ class _Network:
         is_extra = is_new | np.char.startswith(start.names, "extra.")
         of_linear = np.where(is_extra, _NEW_SIGNAL_DECAY, _WARM_DECAY)
         return cls(parameters, parameters, [of_linear, *[_WARM_DECAY] * 3])
+
+    def keep_monotonic(self, directions: np.ndarray) -> None:
+        """Clears each weight through which a signal would move the score against its direction."""
+        linear, hidden, _, output = self.parameters
+        linear[linear * directions < 0] = 0
+        hidden[hidden * output * directions[:, None] < 0] = 0
 
     def learn(self, inputs: np.ndarray, targets: np.ndarray, rate: float) -> None:
         linear, hidden, bias, output = self.parameters

@@ -1,7 +1,8 @@
 """The stretch of the past that a question names, by its days or by its sessions."""
 
+import math
 import re
-from datetime import date
+from datetime import date, datetime
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from lab.index.traits import NAMES, day_number, day_of
 from lab.ranking.search import Search
 from lab.text.dates import WEEKDAYS, Mention, find_dates
 from lab.text.sessions import Place, find_place
-from lab.text.words import STOP_WORDS, UNSPACED, stem, words
+from lab.text.words import STOP_WORDS, UNSPACED, keywords, stem, words
 
 DAY = 86_400
 ONGOING_SECONDS = 30 * 60
@@ -23,12 +24,13 @@ session message write share bring reply answer 聊 谈 讨 论 说 讲 提 话 �
 """
 _EMPTY_TEXT = """
 happen go get thing sort kind anything everything something stuff summarize summarise summary recap
-overview remind remember recall list show give please main key point earlier back around ever
+overview know remind remember recall list show give please main key point earlier back around ever
 exactly really come between since morning afternoon evening
  做 干 发 生 事 情 内 容 些 过 都 一 下 到 总 结 那 这 请 天 咱 从 里
 """
 _TALK = frozenset(map(stem, _TALK_TEXT.split()))
-_NO_TOPIC = _TALK | frozenset(map(stem, _EMPTY_TEXT.split()))
+NO_TOPIC = _TALK | frozenset(map(stem, _EMPTY_TEXT.split()))
+"""The stems with which a question asks for whatever there is, and names no topic."""
 _CHARACTER_PAIR = re.compile(f"[{UNSPACED}]{{2}}")
 _UP_TO = re.compile(r"\s*(?:to|through|thru|until|till|[-–—~到至])\s*(?:the )?", re.IGNORECASE)
 _AND = re.compile(r",? and (?:the )?", re.IGNORECASE)
@@ -61,9 +63,11 @@ def read_period(search: Search, text: str) -> Period:
     """Reads the times in `text`, which is the query without the names of speakers."""
     collection = search.collection
     latest = None if collection.latest is None else day_of(collection.latest)
-    today = search.asked_at.date() if search.asked_at else latest
+    today = _day_of_asking(search, search.asked_at) if search.asked_at else latest
     dates = _joined(text, find_dates(text, today, latest=latest), today)[:_MOST_DATES]
     place = find_place(text)
+    if place and _is_title(search, text[place.start : place.end]):
+        place = None
     if is_guess := not dates and not place:
         dates = _weekday(text, today)
     if not dates and not place:
@@ -75,16 +79,37 @@ def read_period(search: Search, text: str) -> Period:
         if word not in STOP_WORDS and not _CHARACTER_PAIR.match(word)
     }
     of_talk = bool(place or left & _TALK)
-    is_all = left <= _NO_TOPIC and (of_talk or not _ASKS_FOR_A_FACT.search(text))
+    is_all = left <= NO_TOPIC and (of_talk or not _ASKS_FOR_A_FACT.search(text))
     # "On Monday" may be any Monday, and "the first thing I bought" is no message.
     if is_guess and not (is_all and of_talk):
         dates, is_all = [], False
     if place and place.is_message and not is_all:
         place, places = None, []
+    if place and place.first == -1 and not is_all:
+        place = None  # Beside a topic, "our previous chat" is any earlier one.
+    if today and any(date.first > today for date in dates):
+        is_all = False  # Nothing has been said in the future.
     days = [(day_number(date.first), day_number(date.last)) for date in dates]
     rest = _without(text, [*places, *(date for date in dates if date.relative)])
     whose = _WHOSE.search(text, max(place.start - 5, 0)) if place else None
     return Period(days, place, rest, is_all, of_talk, whose.lastgroup or "" if whose else "")
+
+
+def _day_of_asking(search: Search, asked_at: datetime) -> date:
+    """Gives the asker's date. A clock in UTC is taken to be where the last memory was written."""
+    if asked_at.utcoffset() or not search.admitted:
+        return asked_at.date()
+    last = -1 - int(search.mask[::-1].argmax())
+    offset = float(search.collection["local_time"][last] - search.collection["time"][last])
+    return day_of(asked_at.timestamp() + (0 if math.isnan(offset) else offset))
+
+
+def _is_title(search: Search, name: str) -> bool:
+    """Is true of "session 3" if a memory has these very words, as a programme would."""
+    if not name[-1].isdigit():
+        return False
+    found = search.collection.keywords.find_pairs(keywords(name)[-2:])
+    return bool(search.mask[found.positions].any())
 
 
 def _without(text: str, parts: list[Mention | Place]) -> str:

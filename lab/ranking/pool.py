@@ -7,10 +7,12 @@ spin and slow the encoder down.
 import numpy as np
 
 from lab.index.columns import distinct
+from lab.index.keywords import Postings
 from lab.ranking.basic import Bm25, idf, saturation
 from lab.ranking.period import DAY, in_sessions
 from lab.ranking.question import read_question
 from lab.ranking.search import Search
+from lab.text.words import related_forms
 
 BY_MEANING, BY_WORDS, BY_DATE, SEEDS = 80, 70, 30, 12
 DATE_SLACK_DAYS = 7
@@ -33,6 +35,19 @@ def _centred(query: np.ndarray, centre: np.ndarray) -> np.ndarray:
     return query - min(max(share, 0), 1) * centre
 
 
+def _postings(search: Search, terms: list[str]) -> Postings:
+    """Gives the postings of the terms. For one that no memory has, a related form stands in."""
+    found, vocabulary = search.postings(terms), search.collection.keywords.vocabulary
+    for place in np.flatnonzero(np.bincount(found.terms, minlength=len(terms)) == 0).tolist():
+        forms = (f for f in related_forms(terms[place]) if f in vocabulary and f not in terms)
+        for more in (search.postings([form]) for form in forms):
+            if len(more.terms):
+                moved = more._replace(terms=more.terms + place)
+                found = Postings(*map(np.concatenate, zip(found, moved, strict=True)))
+                break
+    return found
+
+
 class Pool:
     """The best memories by meaning, by words and by date, together with their neighbours.
 
@@ -48,7 +63,7 @@ class Pool:
         self.query = search.embed(question.first_person)
         self.direction = _centred(self.query, self.centre)
 
-        self.postings = search.postings(question.terms)
+        self.postings = _postings(search, question.terms)
         self.doc_freqs = np.bincount(self.postings.terms, minlength=len(question.terms))
         search.memo[DOC_FREQS] = self.doc_freqs
         self.idf = idf(self.doc_freqs, search.admitted).astype(np.float32)

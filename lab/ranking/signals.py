@@ -192,7 +192,7 @@ def _passages(pool: Pool, matches: Matches) -> NamedValues:
     for name, shares in (("keywords", matches.keyword_share), ("meaning", matches.meaning_share)):
         strength = np.maximum(shares, 0) ** 2
         below = strength.cumsum() - strength
-        around = below[ends] - below[starts] - strength[pool.own]
+        around = below[ends] - below[starts]
         around /= np.maximum(around.max(axis=1, keepdims=True), 0.5)
         yield from zip((f"{name}_{width}" for width in _WIDTHS), around, strict=True)
     yield "long_talk", np.log1p(np.minimum(place + left, 200) / 40)
@@ -241,6 +241,8 @@ def _speaker(pool: Pool, matches: Matches) -> NamedValues:
     yield "several_named", len(named) > 1
     yield "same_before", (speaker[pool.near[1]] == own) & (own > 0)
     yield from roles.items()
+    is_asked = pool.question.kinds["asks_what_you_said"]
+    yield "assistant_asked_for", 2 * (roles["by_assistant"] - roles["by_user"]) if is_asked else 0
     voice = is_named + 2 * (roles["by_assistant"] > 0)
     for name, by_slot in (("meaning", matches.meaning_share), ("keywords", matches.keyword_share)):
         values = by_slot[pool.own]

@@ -58,6 +58,9 @@ understand understood;wake woke woken;wear wore worn;win won;woman women;write w
 _BASE_FORMS = {
     form: base for base, *forms in map(str.split, _IRREGULAR_TEXT.split(";")) for form in forms
 }
+# The stemmer leaves these on many words. It turns a final "y" into "i".
+_SUFFIXES = ("ship", "hood", "ian", "ist", "ism", "er", "or", "al", "ic", "i")
+_SHORTEST_BASE = 5
 _STEMMER = Stemmer.Stemmer("english", 0)
 _STEMMER_LOCK = threading.Lock()
 
@@ -87,6 +90,13 @@ def stem(word: str) -> str:
 def terms(text: str) -> list[str]:
     """Gives the stems of a text's words in order, without the stop words."""
     return [stem(word) for word in words(text) if word not in STOP_WORDS]
+
+
+def related_forms(term: str) -> list[str]:
+    """Gives stems that may differ from this one by a suffix alone: "citizen" for "citizenship"."""
+    bases = [term.removesuffix(suffix) for suffix in _SUFFIXES if term.endswith(suffix)]
+    longer = [term + suffix for suffix in _SUFFIXES] if len(term) >= _SHORTEST_BASE else []
+    return [base for base in bases if len(base) >= _SHORTEST_BASE] + longer
 
 
 def spelled_out(text: str) -> str:

@@ -37,6 +37,11 @@ def test_the_only_memory_is_not_hidden(question, fact):
         assert ask(question) == [fact]
 
 
+def test_a_question_with_no_topic_is_answered():
+    with store("mem0", FACTS.values()) as ask:
+        assert ask("What do you know about me?")
+
+
 def test_scores_of_different_questions_can_be_compared():
     engine = Engine()
     engine.add([Memory(fact) for fact in FACTS.values()])

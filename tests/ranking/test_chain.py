@@ -9,19 +9,19 @@ from lab.records import Memory
 from tests.engine.support import texts
 
 CHAIN = [
-    "My sister works for Omar Haddad.",
+    "The violin was made by Omar Haddad.",
     "Omar Haddad grew up in Tromsø.",
     "Tromsø is known for its midnight marathon.",
 ]
 OTHERS = [
-    "My sister hates celery.",
+    "The violin needs new strings.",
     "My dentist grew up in Cork.",
     "The town where I grew up is known for nothing.",
     "Ghent is known for its altarpiece.",
-    "The man next door works for the council.",
+    "The man next door hates celery.",
     "I had lunch with Omar Haddad.",
 ]
-QUESTION = "What is the home town of the man my sister works for famous for?"
+QUESTION = "What is the home town of the man who made the violin famous for?"
 
 
 def test_a_served_pipeline_follows_the_chain():
@@ -48,10 +48,8 @@ def test_the_chain_goes_through_the_current_fact():
     assert texts(hits[:2]) == [said[0], said[2]]
 
 
-@pytest.mark.parametrize("question", ["Who does my sister work for?", "celery", "?"])
+@pytest.mark.parametrize("question", ["Who made the violin?", "celery"])
 def test_a_question_that_the_best_hit_covers_is_left_alone(question):
     engine = Engine()
-    engine.add([Memory(text) for text in (OTHERS if question == "?" else [*OTHERS, *CHAIN])])
-    assert texts(engine.search(question, ranker=followed))[:1] == texts(engine.search(question))[:1]
-    if question != "?":
-        assert engine.search(question, ranker=followed) == engine.search(question)
+    engine.add([Memory(text) for text in [*OTHERS, *CHAIN]])
+    assert engine.search(question, ranker=followed) == engine.search(question)

@@ -1,6 +1,6 @@
 """Times, sessions, names, identifiers and scripts in a question."""
 
-from datetime import timedelta
+from datetime import timedelta, timezone
 from pathlib import Path
 
 import pytest
@@ -87,6 +87,26 @@ def test_the_present_session_and_the_question_itself_are_not_the_last():
     assert texts(engine.search("What was my last message?")) == [asked]
 
 
+def test_today_is_the_day_where_the_user_is():
+    evening = NOW.replace(hour=2)
+    engine = Engine(encoder=WORDS, clock=lambda: evening)
+    said = (evening - timedelta(hours=6)).astimezone(timezone(timedelta(hours=-8)))
+    engine.add([Memory("Lunch was good", time=said), Memory("Old", time=ago(9))][::-1])
+    assert texts(engine.search("What did we discuss today?")) == ["Lunch was good"]
+
+
+@pytest.mark.parametrize(
+    ("question", "fact"),
+    [
+        ("What is the topic of session 3?", "Session 3 is on coral reefs."),
+        ("What should I bring tomorrow?", "Bring a towel to the next swimming class."),
+    ],
+)
+def test_words_of_talk_and_time_do_not_hide_a_plain_match(question, fact):
+    with store("mem0", [*DIARY, (fact, ago(0, 5))]) as ask:
+        assert ask(question)[0] == fact
+
+
 PIECES = ["what did we say ", "last ", "our ", "0 ", "999 ", "third ", "sessions ", "ago ", "to "]
 PIECES += ["since ", "between ", "and ", "May 3 ", "today ", "thing ", "I ", "第十次对话", "ſ", "İ"]
 
@@ -95,7 +115,7 @@ PIECES += ["since ", "between ", "and ", "May 3 ", "today ", "thing ", "I ", "�
 def test_any_words_of_time_give_admitted_hits(question, dated):
     engine = Engine(encoder=WORDS, clock=lambda: NOW)
     engine.add([Memory(text, time=time if dated else None) for text, time in DIARY])
-    engine.delete([engine.search("boiler", ranker="bm25")[0].memory.id])
+    engine.delete(engine.search("boiler", ranker="bm25")[0].memory.id)
     assert set(texts(engine.search(question))) <= {QUIET, OMAR, POTTERY}
 
 

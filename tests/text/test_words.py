@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lab.text.sentences import chunks, sentences
-from lab.text.words import is_english, keywords, terms, words
+from lab.text.words import is_english, keywords, related_forms, terms, words
 
 
 def test_forms_of_a_word_meet():
@@ -18,6 +18,13 @@ def test_identifiers_are_keywords_whole_and_in_parts():
     assert keywords("HTTPServer") == terms("httpserver http server")
     assert set(keywords("get_user_id")) < set(keywords("getUserId()"))
     assert keywords("see issue#12 and a+b") == terms("see issue 12 and a b")
+
+
+def test_a_suffix_that_the_stemmer_leaves_does_not_part_two_words():
+    citizen, citizenship, allergy, allergic = terms("citizen citizenship allergy allergic")
+    assert citizen in related_forms(citizenship)
+    assert allergy in related_forms(allergic)
+    assert related_forms("corner")[0] != "corn"
 
 
 def test_english_is_told_by_its_own_small_words():

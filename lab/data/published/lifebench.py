@@ -6,6 +6,7 @@ summary. Neither is read. Records are numbered in the order of time.
 
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 from lab.data.builder import DANGLING, DatasetBuilder
 from lab.data.json_files import expecting, read_json

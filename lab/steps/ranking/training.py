@@ -81,6 +81,8 @@ def training_examples(
     extra_signals: tuple[ExtraSignal, ...],
 ) -> list[Example]:
     """Gives the examples of one conversation. The last three arguments are `Rank`'s parameters."""
+    if not any(map(len, labelled["evidence"])):
+        return []
     rng = np.random.default_rng([context.seed, zlib.crc32(context.conversation_id.encode())])
     examples = []
     for copy, questions, weight, altered in _copies(memories, labelled, rng):
@@ -122,17 +124,22 @@ def _copies(
     yield _Copy(memories, some(labelled, 0.25), 0.2, _unreadable)
     excerpt = _excerpt(memories, labelled, rng)
     quoted = _quotations(excerpt, len(labelled) // 4 + 4, rng)
-    yield _Copy(memories, quoted, 0.4)
+    yield _Copy(memories, quoted, 0.6)
     yield _Copy(_notes(excerpt, rng), some(labelled, 0.5), 0.4, _reworded)
     for damage in _DAMAGES:
         copy = damage(excerpt, rng)
         yield _Copy(copy, some(labelled, 0.5), 0.25)
-        yield _Copy(copy, some(quoted, 0.5), 0.1)
+        yield _Copy(copy, some(quoted, 0.5), 0.15)
     for _ in range(len(labelled) // 20 + 1):
         few = labelled.sample(min(4, len(labelled)), random_state=rng)
         kept = _is_evidence(memories, few)
         kept |= rng.random(len(memories)) < rng.integers(_SMALL_STORE) / max(len(memories), 1)
-        yield _Copy(_notes(memories[kept], rng), few, 0.3, _reworded if rng.integers(2) else None)
+        notes = _notes(memories[kept], rng)
+        yield _Copy(notes, few, 0.3, _reworded if rng.integers(2) else None)
+        yield _Copy(notes, _quotations(notes, 3, rng), 0.35)
+        start = rng.integers(len(memories) + 1)
+        opening = memories[start : start + rng.integers(2, _SMALL_STORE)]
+        yield _Copy(opening, _quotations(opening, 3, rng), 0.35)
 
 
 def _is_evidence(memories: pd.DataFrame, labelled: pd.DataFrame) -> np.ndarray:
@@ -182,7 +189,7 @@ def _reworded(search: Search, relevant: np.ndarray, rng: np.random.Generator) ->
     found = search.postings(question.terms)
     shared = set(found.terms[relevant[found.positions]].tolist())
     terms = [
-        f"{term}?" if place in shared and rng.random() < _REWORDED else term
+        f"?{term}" if place in shared and rng.random() < _REWORDED else term
         for place, term in enumerate(question.terms)
     ]
     return replace(search, memo={Question: question._replace(terms=terms)})

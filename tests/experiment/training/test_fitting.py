@@ -81,3 +81,11 @@ def test_one_call_fits_the_default_ranker(tmp_path):
 def test_there_must_be_something_to_fit():
     with pytest.raises(InputError, match="step that learns"):
         lab.fit(talks(), "bm25")
+
+
+def test_a_conversation_that_two_datasets_share_is_in_one_fold():
+    whole = lab.load("sample")
+    part = whole.subset(whole.conversation_ids[1:])
+    for seed in range(5):
+        folds = assign_folds({"whole": whole, "part": part}, 3, seed)
+        assert folds["part"].items() <= folds["whole"].items()
