@@ -201,4 +201,4 @@ class Entry(NamedTuple):
     utc_offset: int = 0
     user: str = ""
     in_place_of: int | None = None
-    """The row of the memory that it was rewritten from, whose neighbours it takes over."""
+    """The row of the memory that it was rewritten from, and that it stands next to."""

@@ -1,12 +1,14 @@
 """Chains memories to their neighbours, and cuts the chains into episodes.
 
-A *thread* is the memories of one scope, session and layer. An *episode* is a run of them with no
-long pause. A deleted memory belongs to neither, just as if it had never been written.
+A *thread* is the memories of one scope, session and layer, in the order of writing. A memory that
+was rewritten from another stands right after that one, as it does in an experiment's table. An
+*episode* is a run of a thread with no long pause. A deleted memory belongs to neither, just as if it
+had never been written.
 """
 
 import numpy as np
 
-from lab.index.columns import Columns
+from lab.index.columns import Columns, distinct
 
 PAUSE_SECONDS = 2 * 3600
 """A longer silence starts a new episode, also within one session."""
@@ -18,20 +20,17 @@ def link(columns: Columns, threads: Columns, episodes: Columns, start: int) -> C
     It fills the columns `before`, `after`, `episode` and `place`, and each thread's `end`. With a
     `start` of 0, everything is linked anew.
     """
+    if columns["in_place_of"][start:].any():
+        start = 0
     new = start + columns["text_id"][start:].nonzero()[0]
-    ends = threads["end"][np.unique(columns["thread"][new])] - 1
-    ends = ends[ends >= 0]
-    if start and columns["in_place_of"][np.concatenate([ends, new])].any():
-        return link(columns, threads, episodes, 0)
-    columns["before"][start:] = columns["after"][start:] = -1
-    if start:
-        _chain(columns, threads, episodes, np.concatenate([ends, new]), start)
-    else:
+    if not start:
+        new = new[_origins(columns)[new].argsort(kind="stable")]
         threads["end"][:] = 0
         episodes = Columns({name: column[:0].copy() for name, column in episodes.views.items()})
-        origin = _origins(columns)
-        _chain(columns, threads, episodes, new[origin[new] == new], 0)
-        _take_places(columns, threads, new, origin)
+    columns["before"][start:] = columns["after"][start:] = -1
+    ends = threads["end"][distinct(columns["thread"][new])] - 1
+    if len(new):
+        _chain(columns, threads, episodes, np.concatenate([ends[ends >= 0], new]), start)
     np.add.at(episodes["size"], columns["episode"][new], 1)
     np.add.at(episodes["length"], columns["episode"][new], columns["length"][new])
     return episodes
@@ -43,10 +42,12 @@ def _chain(
     """Links these positions in order. Those before `start` are linked already, and end a thread."""
     chain = positions[columns["thread"][positions].argsort(kind="stable")]
     thread, time, steps = columns["thread"][chain], columns["time"][chain], np.arange(len(chain))
-    follows = np.zeros(len(chain), bool)
-    follows[1:] = (thread[1:] == thread[:-1]) & ~(np.abs(time[1:] - time[:-1]) > PAUSE_SECONDS)
+    goes_on = thread[1:] == thread[:-1]
+    follows = np.append(False, goes_on & ~(np.abs(time[1:] - time[:-1]) > PAUSE_SECONDS))
     later, earlier = chain[follows], chain[:-1][follows[1:]]
     columns["before"][later], columns["after"][earlier] = earlier, later
+    is_last = np.append(~goes_on, True)
+    threads["end"][thread[is_last]] = chain[is_last] + 1
 
     openers = np.sort(chain[~follows & (chain >= start)])
     columns["episode"][openers] = episodes.size + np.arange(len(openers))
@@ -55,7 +56,6 @@ def _chain(
     first = np.maximum.accumulate(np.where(follows, 0, steps))
     columns["episode"][chain] = columns["episode"][chain[first]]
     columns["place"][chain] = columns["place"][chain[first]] + steps - first
-    np.maximum.at(threads["end"], thread, chain + 1)
 
 
 def _origins(columns: Columns) -> np.ndarray:
@@ -69,14 +69,3 @@ def _origins(columns: Columns) -> np.ndarray:
     while (origin[origin] != origin).any():
         origin = origin[origin]
     return origin
-
-
-def _take_places(columns: Columns, threads: Columns, live: np.ndarray, origin: np.ndarray) -> None:
-    """Puts the last wording of each memory in the place of its first."""
-    holder = np.append(np.arange(columns.size), -1)
-    np.maximum.at(holder, origin[live], live)
-    for name in ("before", "after"):
-        columns[name][live] = holder[columns[name][origin[live]]]
-    for name in ("episode", "place"):
-        columns[name][live] = columns[name][origin[live]]
-    threads["end"][:] = holder[threads["end"] - 1] + 1
