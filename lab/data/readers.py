@@ -14,7 +14,7 @@ import pandas as pd
 from lab.data.builder import DatasetBuilder
 from lab.data.json_files import expecting, first_keys
 from lab.data.options import Options, options_of
-from lab.data.own import chatgpt, extremis_log, messages, tables
+from lab.data.own import chatgpt, extremis_log, messages, store, tables
 from lab.data.own.table_files import RawTable, read_rows
 from lab.data.published import (
     beam,
@@ -184,6 +184,7 @@ def _folder_of(name: str, files: Callable[[Path], list[Path]]) -> Callable[[Path
 
 # The built-in readers. Where several recognise a path, the first one reads it.
 register_reader("tables", detect=tables.holds_tables)(tables.read)
+register_reader("store", detect=store.store_file)(store.read)
 register_reader("longmemeval", keys={"haystack_sessions"})(longmemeval.read)
 register_reader("locomo", keys={"conversation", "qa"})(locomo.read)
 register_reader("beam", keys={"batch_number", "turns"}, detect=_folder_of("beam", beam.chat_files))(

@@ -33,10 +33,10 @@ def checked_text(text: Any, what: str = "A memory's text", limit: int = limits.T
     return text
 
 
-def checked_limit(limit: Any) -> int:
+def checked_limit(limit: Any, name: str = "limit") -> int:
     """Gives a `limit` argument as an int, and raises unless it is a whole number, 0 or more."""
     if isinstance(limit, bool) or not isinstance(limit, int | np.integer) or limit < 0:
-        raise InputError(f"limit={limit!r} must be a whole number, 0 or more.")
+        raise InputError(f"{name}={limit!r} must be a whole number, 0 or more.")
     return min(int(limit), 2**31)
 
 

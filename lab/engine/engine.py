@@ -343,6 +343,7 @@ class Engine:
         expired: bool = False,
         retired: bool = False,
         limit: int | None = None,
+        offset: int = 0,
         newest_first: bool = False,
     ) -> list[Memory]:
         """Lists memories in the order of writing, without ranking them.
@@ -355,6 +356,7 @@ class Engine:
             expired: Whether to include expired memories.
             retired: Whether to include retired memories, and by default the transcript.
             limit: The most memories to give.
+            offset: How many memories to skip before those that are given.
             newest_first: Whether to reverse the order, before the limit applies.
         """
         moment = None if as_of is None else to_time(as_of, "as_of")
@@ -366,6 +368,7 @@ class Engine:
             unexpired_at=None if expired else moment or self._now(),
             retired=retired,
             limit=None if limit is None else checked_limit(limit),
+            offset=checked_limit(offset, "offset"),
             newest_first=newest_first,
         )
 

@@ -2,6 +2,7 @@
 
 from lab import __version__ as __version__
 from lab.extremis.api import Extremis
+from lab.extremis.asynchronous import AsyncExtremis
 from lab.extremis.config import Config
 from lab.extremis.consolidation import LLMConsolidator
 from lab.extremis.interfaces import Embedder, LogStore, MemoryStore
@@ -27,6 +28,7 @@ from lab.extremis.types import (
 )
 
 __all__ = [
+    "AsyncExtremis",
     "AttentionResult",
     "CompactionResult",
     "Config",

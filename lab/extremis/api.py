@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Metadata = Mapping[str, Any] | None
-_FAILURE_WEIGHT = 1.5
+FAILURE_WEIGHT = 1.5
 _DEDUPLICATED = ("semantic", "procedural")
 
 
@@ -96,6 +96,10 @@ class Extremis:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def __fspath__(self) -> str:
+        """It stands for its store's file, as in `lab.explore(memory)`."""
+        return str(self._own_store.path)
 
     def close(self) -> None:
         """Waits for background consolidation and saves the indexes. Writes are safe without it."""
@@ -196,7 +200,7 @@ class Extremis:
         self, memory_ids: Iterable[UUID | str], success: bool, weight: float = 1.0
     ) -> None:
         """Adds `weight` to each memory's score, or on failure takes away 1.5 times as much."""
-        delta = weight if success else -_FAILURE_WEIGHT * weight
+        delta = weight if success else -FAILURE_WEIGHT * weight
         self._backend.reinforce(id_texts(memory_ids), delta, within(self._namespace))
 
     def remember_now(

@@ -50,6 +50,8 @@ class BaseMemory:
     config_class: ClassVar[type[MemoryConfig]] = MemoryConfig
     folder_name: ClassVar[str]
     """The folder in `LAB_HOME` that holds the store, if the config names none."""
+    shared_user_ids: ClassVar[tuple[str, ...]] = ()
+    """The values of `user_id` that name a scope which users share, and so no user."""
 
     def __init__(
         self,
@@ -164,12 +166,14 @@ class BaseMemory:
         filters: Metadata = None,
         top_k: int = 20,
         limit: int | None = None,
+        offset: int = 0,
         show_expired: bool = False,
         as_of: When | None = None,
     ) -> Results:
-        """Lists the first `top_k` (or `limit`) memories that have these ids, oldest first.
+        """Lists `top_k` (or `limit`) memories that have these ids, oldest first.
 
-        The ids may also stand in `filters`. `as_of` lists what was valid at an earlier time.
+        `offset` is how many to skip, so the next page starts at `offset + top_k`. The ids may also
+        stand in `filters`. `as_of` lists what was valid at an earlier time.
         """
         request = self._owners((user_id, agent_id, run_id), filters, "get_all", "frame()")
         memories = self.engine.select(
@@ -178,6 +182,7 @@ class BaseMemory:
             as_of=as_of,
             expired=show_expired,
             limit=checked_limit(top_k if limit is None else limit),
+            offset=offset,
         )
         return {"results": [results.record(memory) for memory in memories]}
 
@@ -319,6 +324,10 @@ class BaseMemory:
                 self.flush()
             finally:
                 self.engine.close()
+
+    def __fspath__(self) -> str:
+        """It stands for its store's file, as in `lab.explore(memory)`."""
+        return str(self.path)
 
     def __enter__(self) -> Self:
         return self

@@ -228,6 +228,7 @@ class Store:
         retired: bool = False,
         deleted: bool = False,
         limit: int | None = None,
+        offset: int = 0,
         newest_first: bool = False,
     ) -> list[Memory]:
         tests = ["1" if deleted else "NOT deleted"]
@@ -248,16 +249,23 @@ class Store:
         if unexpired_at is not None:
             tests.append("coalesce(expires_at > ?, 1)")
             parameters.append(micros(unexpired_at))
+        skipped = offset if where else 0  # SQLite cannot count what passes a filter.
         with self.database.read() as db:
             query, of_scopes = scopes.matching(db, within)
             cursor = db.execute(
                 f"SELECT row FROM memories WHERE scope IN ({query}) AND {' AND '.join(tests)} "
-                f"ORDER BY row {'DESC' * newest_first} LIMIT ?",
-                [*of_scopes, *parameters, -1 if where or limit is None else limit],
+                f"ORDER BY row {'DESC' * newest_first} LIMIT ? OFFSET ?",
+                [
+                    *of_scopes,
+                    *parameters,
+                    -1 if where or limit is None else limit,
+                    offset - skipped,
+                ],
             )
             batches = iter(lambda: [row for (row,) in cursor.fetchmany(512)], [])
             memories = (memory for batch in batches for memory in self.by_row(batch, deleted))
-            found = list(islice(filter(where.matches, memories) if where else memories, limit))
+            passed = filter(where.matches, memories) if where else memories
+            found = list(islice(passed, skipped, None if limit is None else skipped + limit))
             cursor.close()
             return found
 

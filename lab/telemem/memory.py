@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from lab.clock import When
+from lab.engine.asynchronous import AsyncAPI
 from lab.engine.write.policy import Dialogue
 from lab.mem0.base import BaseMemory, Ids, Metadata, Results
 from lab.mem0.exceptions import Mem0ValidationError
@@ -21,6 +22,7 @@ class TeleMemory(BaseMemory):
 
     config_class = TeleMemoryConfig
     folder_name = "telemem"
+    shared_user_ids = (scopes.EVENTS,)
 
     @property
     def buffer_size(self) -> int:
@@ -208,6 +210,10 @@ class TeleMemory(BaseMemory):
 
         with self._mirror.removed():
             return erase_mm(self.engine, video, output_dir, (user_id, agent_id, run_id))
+
+
+class AsyncTeleMemory(AsyncAPI, of=TeleMemory):
+    """`TeleMemory` for asyncio. Await each of its methods, and use it in `async with`."""
 
 
 def _read(

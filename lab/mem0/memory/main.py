@@ -1,10 +1,10 @@
 """mem0's `Memory` and `AsyncMemory`. They translate arguments and results for the engine."""
 
 from dataclasses import replace
-from functools import wraps
-from typing import Any, Self
+from typing import Any
 
 from lab.clock import When
+from lab.engine.asynchronous import AsyncAPI
 from lab.engine.checks import checked_metadata
 from lab.engine.serving import MEM0_MIN_SIMILARITY
 from lab.engine.write.policy import Dialogue
@@ -115,29 +115,5 @@ class Memory(BaseMemory):
         return {"results": [result for _, result in found]}
 
 
-class AsyncMemory:
-    """`Memory` for asyncio. It takes the same arguments, and each call runs on a thread."""
-
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        self._memory = Memory(*arguments, **options)
-
-    @classmethod
-    def from_config(cls, config_dict: Metadata, **options: Any) -> Self:
-        """Opens a store from a config that is a dict. `options` are those of the constructor."""
-        return cls(config_dict, **options)
-
-    def __getattr__(self, name: str) -> Any:
-        """Gives each method of `Memory` as a coroutine function. As in mem0, `close` is plain."""
-        import asyncio
-
-        if name.startswith("_"):
-            raise AttributeError(name)
-        value = getattr(self._memory, name)
-        if name == "close" or not callable(value):
-            return value
-
-        @wraps(value)
-        async def on_a_thread(*arguments: Any, **options: Any) -> Any:
-            return await asyncio.to_thread(value, *arguments, **options)
-
-        return on_a_thread
+class AsyncMemory(AsyncAPI, of=Memory):
+    """`Memory` for asyncio. Await each of its methods, and use it in `async with`."""
