@@ -31,6 +31,7 @@ from lab.extremis.storage.sqlite import SQLiteMemoryStore
 from lab.extremis.types import EntityType, LogEntry, MemoryLayer, Observation
 from lab.facts.function_judge import as_judge
 from lab.facts.llm_judge import LLMJudge
+from lab.prompt import DEFAULT_TOKENS, PromptContext, context_from_store
 from lab.steps.serve.opening import open_serving
 from lab.writing.notes import annotated
 
@@ -191,6 +192,40 @@ class Extremis:
         self._backend.touch([hit.memory.id for hit in hits])
         now = self._clock() if as_of is None else to_time(as_of)
         return [to_result(hit, now, self._config) for hit in hits]
+
+    def context(
+        self,
+        query: str,
+        *,
+        user_id: str | None = None,
+        agent_id: str | None = None,
+        tokens: int = DEFAULT_TOKENS,
+        as_of: When | None = None,
+    ) -> PromptContext:
+        """Gives what to put in a prompt for `query`, in at most `tokens`. `str()` is its text.
+
+        It has the relevant memories in time order, and a standing profile of the pinned memories
+        and of lasting constraints, such as allergies. The other arguments are as for `recall`.
+        """
+        engine, serving, config = self._engine("context()"), self._serving, self._config
+        weighs = isinstance(serving.ranker, ServedRanker) and serving.ranker.weighs
+        lenient = "recall_min_relevance" not in config.model_fields_set
+        context = context_from_store(
+            engine,
+            replace(serving, abstains=serving.abstains and lenient),
+            checked_text(query, "The query", limits.QUERY_CHARS),
+            within(self._namespace, user_id, agent_id),
+            tokens,
+            as_of=as_of,
+            min_similarity=None
+            if lenient and self._is_served_whole
+            else config.recall_min_relevance,
+            keep_keyword_hits=lenient,
+            prior=None if weighs or self._is_served_whole else config.prior(),
+            pinned=[MemoryLayer.IDENTITY.value] if serving.derives_rules else PINNED,
+        )
+        engine.touch([memory.id for memory in context.memories])
+        return context
 
     def report_outcome(
         self, memory_ids: Iterable[UUID | str], success: bool, weight: float = 1.0

@@ -4,6 +4,7 @@ import logging
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -26,6 +27,7 @@ from lab.mem0.mirror import Mirror, refuse_foreign
 from lab.mem0.results import Result
 from lab.mem0.scopes import ID_NAMES, Request
 from lab.models.encoder import Encoder, load_encoder
+from lab.prompt import DEFAULT_TOKENS, PromptContext, context_from_store
 from lab.ranking.reranking import CrossEncoderReranker
 from lab.records import EVERYTHING, Hit, Memory, Selection, Within
 from lab.steps.serve.opening import open_serving
@@ -50,6 +52,7 @@ class BaseMemory:
     config_class: ClassVar[type[MemoryConfig]] = MemoryConfig
     folder_name: ClassVar[str]
     """The folder in `LAB_HOME` that holds the store, if the config names none."""
+    _reranks_by_default: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -149,6 +152,48 @@ class BaseMemory:
             **options,
         )
         return [(hit, results.found(hit)) for hit in hits]
+
+    def context(
+        self,
+        query: str,
+        *,
+        user_id: Ids = None,
+        agent_id: str | None = None,
+        run_id: str | None = None,
+        filters: Metadata = None,
+        tokens: int = DEFAULT_TOKENS,
+        rerank: bool | None = None,
+        as_of: When | None = None,
+    ) -> PromptContext:
+        """Gives what to put in a prompt for `query`, in at most `tokens`. `str()` is its text.
+
+        It has the relevant memories in time order, and a standing profile of lasting constraints,
+        such as allergies. It reads what `search` would read with the same ids, `filters` and
+        `as_of`, and `rerank` has the same default as there.
+        """
+        request, serving = Request.read((user_id, agent_id, run_id), filters), self._serving
+        if self.reranker and (self._reranks_by_default if rerank is None else rerank):
+            reranker = CrossEncoderReranker(self.reranker.model, _RERANK_DEPTH, None)
+            serving = replace(serving, ranker=followed_by(serving.ranker, reranker))
+        return context_from_store(
+            self.engine,
+            serving,
+            query,
+            self._searched(request, filters),
+            tokens,
+            where=request.where,
+            as_of=as_of,
+            min_similarity=self._min_similarity,
+        )
+
+    def _searched(self, request: Request, filters: Metadata) -> list[Within]:
+        """Gives the scopes that a search or a context reads. It must name whose they are."""
+        owned = request.owned()
+        if not (set(filters or ()) & set(ID_NAMES) or all(any(each[1:]) for each in owned)):
+            raise InputError(
+                "A search needs a user_id, agent_id or run_id, as in filters={'user_id': 'ann'}."
+            )
+        return owned
 
     def get(self, memory_id: str) -> Result | None:
         """Gives the record with this id, also if it is retired, or None if there is none."""

@@ -21,6 +21,7 @@ class TeleMemory(BaseMemory):
 
     config_class = TeleMemoryConfig
     folder_name = "telemem"
+    _reranks_by_default = True
 
     @property
     def buffer_size(self) -> int:
@@ -136,6 +137,9 @@ class TeleMemory(BaseMemory):
             query, within, limit, threshold, rerank, where=request.where, as_of=as_of
         )
         return {"results": [result | {"source": hit.memory.scope.user} for hit, result in found]}
+
+    def _searched(self, request: Request, filters: Metadata) -> list[Within]:
+        return scopes.searched(request)
 
     def _erased_with(self, request: Request) -> list[Within]:
         return scopes.erased_with(request)

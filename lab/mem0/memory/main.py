@@ -93,14 +93,9 @@ class Memory(BaseMemory):
         if reference_date is not None:
             raise InputError("reference_date is not available. To search a past time, give as_of.")
         request = Request.read((user_id, agent_id, run_id), filters)
-        owned = request.owned()
-        if not (set(filters or ()) & set(ID_NAMES) or all(any(each[1:]) for each in owned)):
-            raise InputError(
-                "search needs a user_id, agent_id or run_id, as in filters={'user_id': 'ann'}."
-            )
         found = self._search(
             query,
-            owned,
+            self._searched(request, filters),
             top_k if limit is None else limit,
             threshold,
             rerank,
