@@ -70,6 +70,7 @@ def contents() -> dict[str, tuple[str, list[str]]]:
             named("lab.telemem") + named("lab.telemem.mm_utils", "extract_choice_from_msg"),
         ),
         "extremis": ("The Extremis API", named("lab.extremis")),
+        "mcp": ("The MCP server", named("lab.mcp")),
         "engine": ("The engine and its records", named("lab", "Engine") + named("lab.records")),
         "models": (
             "Language models and the judge",
@@ -185,7 +186,9 @@ def section(path: str) -> Iterator[str]:
     if isinstance(item, griffe.Function):
         yield from (signature(item.name, item), docstring(item))
         return
-    made_by = next((b["__init__"] for b in _lineage(item) if "__init__" in b.members), None)
+    plain = getattr(resolve_name(path), "sync_class", None)
+    constructed = definition(f"{plain.__module__}.{plain.__name__}") if plain else item
+    made_by = next((b["__init__"] for b in _lineage(constructed) if "__init__" in b.members), None)
     has_own_init = made_by and made_by.lineno and made_by.parent.name != "Step"
     if has_own_init:
         yield signature(item.name, made_by)
@@ -199,6 +202,17 @@ def section(path: str) -> Iterator[str]:
     for name, method in found.items():
         if method.is_function:
             yield from (f"### `{item.name}.{name}`", signature(name, method), docstring(item, name))
+    if plain:
+        yield from _awaited_methods(path, plain.__name__)
+
+
+def _awaited_methods(path: str, plain: str) -> Iterator[str]:
+    """Links each method that an asyncio class has from its plain class to its description there."""
+    awaited = inspect.getmembers(resolve_name(path), inspect.iscoroutinefunction)
+    names = [name for name, method in awaited if hasattr(method, "__wrapped__")]
+    yield f"### The methods that `{path.rpartition('.')[2]}` has from `{plain}`"
+    yield "Each takes the same arguments, and gives the same result when it is awaited."
+    yield "\n".join(f"- [`await memory.{name}(...)`](#{plain.lower()}{name})" for name in names)
 
 
 def undocumented() -> list[str]:

@@ -16,9 +16,10 @@ from lab.engine.checks import checked_text
 from lab.errors import InputError, LabError
 from lab.mcp.access import Access
 from lab.mcp.users import UserMemory, user_memory
+from lab.prompt.packing import DEFAULT_TOKENS, LEAST_TOKENS
 
 MOST_MEMORIES = 100
-FEWEST_TOKENS, MOST_TOKENS = 50, 100_000
+MOST_TOKENS = 100_000
 INSTRUCTIONS = (
     "This is the long-term memory of the user whom you are talking to. Call context before you "
     "answer anything that may depend on earlier conversations, and remember when you are told "
@@ -91,7 +92,7 @@ class Tools:
     def context(
         self,
         query: Query,
-        tokens: Annotated[int, Field(ge=FEWEST_TOKENS, le=MOST_TOKENS)] = 1000,
+        tokens: Annotated[int, Field(ge=LEAST_TOKENS, le=MOST_TOKENS)] = DEFAULT_TOKENS,
     ) -> Annotated[CallToolResult, ContextResult]:
         """Gives the dated memories to read before you answer, in at most `tokens` tokens."""
         context = self._memory.api.context(query, user_id=self._user(), tokens=tokens)

@@ -205,8 +205,9 @@ def export(
 
 def _within(*ids: str | None) -> Within:
     """A blank id, as from a variable that is not set, must not select everyone or nobody."""
-    if any(value is not None and not value.strip() for value in ids):
-        raise InputError("An id is blank. Give it, or leave its option out.")
+    for value in ids:
+        if value is not None and (not value or value != value.strip()):
+            raise InputError(f"The id {value!r} is blank, or has a space at one end. Correct it.")
     return Within(*ids)
 
 

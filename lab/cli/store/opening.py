@@ -7,14 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from lab import extremis, mem0, telemem
-from lab.data.config_file import read_config
 from lab.engine import Engine
 from lab.errors import InputError, unknown
 from lab.extremis.embedder import to_encoder
 from lab.mem0 import backends
 from lab.mem0.configs.base import Section
 from lab.models.encoder import DEFAULT_ENCODER, Encoder, FunctionEncoder, load_encoder
-from lab.steps.core.spec import from_spec
 from lab.store import reading
 
 APIS = ("mem0", "telemem", "extremis")
@@ -69,7 +67,7 @@ class StorePlace:
 
     def extremis_config(self, namespace: str | None = None) -> extremis.Config:
         """Gives Extremis's settings for this file. Its log is beside it, unless they say where."""
-        values = read_config(self.config_file) if self.config_file else {}
+        values = _extremis_settings(self.config_file)
         if self.file != _own_file("extremis", self.config_file):
             values |= {"extremis_home": self.file.parent, "local_db_path": self.file}
         return extremis.Config(**values | ({"namespace": namespace} if namespace else {}))
@@ -82,7 +80,7 @@ class StorePlace:
                 return to_encoder(None, config)
         elif section := _mem0_config(self.config_file).embedder:
             return backends.open_encoder(section)
-        if not self.file.exists():
+        if not reading.is_store(self.file):
             return load_encoder(DEFAULT_ENCODER)
         with reading.reading(self.file) as database:
             return _recorded_encoder(database.get("encoder") or DEFAULT_ENCODER)
@@ -115,6 +113,8 @@ def read_pipeline(text: str | None) -> Any:
     """Builds steps from their names, or from `file.py:name`, wherever that file is."""
     if text is None:
         return None
+    from lab.steps.core.spec import from_spec
+
     path, _, name = text.rpartition(":")
     if path.endswith(".py") and (file := Path(path).expanduser().resolve()).is_file():
         return from_spec(f"{file.stem}:{name}", file.parent)
@@ -126,10 +126,18 @@ def _mem0_config(config_file: Path | None) -> telemem.TeleMemoryConfig:
     return telemem.load_config(config_file) if config_file else telemem.TeleMemoryConfig()
 
 
+def _extremis_settings(config_file: Path | None) -> dict[str, Any]:
+    if config_file is None:
+        return {}
+    from lab.data.config_file import read_config  # It loads pandas, which a server can do without.
+
+    return read_config(config_file)
+
+
 def _own_file(api: str, config_file: Path | None) -> Path:
     if api != "extremis":
         return backends.locate(_mem0_config(config_file), api).file("sqlite")
-    config = extremis.Config(**read_config(config_file) if config_file else {})
+    config = extremis.Config(**_extremis_settings(config_file))
     return Path(config.resolved_local_db_path()).expanduser().resolve()
 
 
