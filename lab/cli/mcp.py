@@ -39,7 +39,9 @@ def mcp(
     users = read_tokens(tokens) if tokens else None
     Access(user, users).check_transport(http, host)  # Before a store is made for nothing.
     place = locate(store, api, config, encoder)
-    if http:  # Once it has stopped, the HTTP server repeats the signal. The store must still close.
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with place.open_api(pipeline, namespace) as memory:
+        if http:  # The HTTP server repeats the signal once it has stopped. The store must close.
+            signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+        else:  # After Ctrl-C, the SDK would wait for more input. Being killed loses no write.
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
         serve(memory, user=user, tokens=users, http=http, host=host, port=port)

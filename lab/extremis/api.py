@@ -100,7 +100,13 @@ class Extremis:
 
     def __fspath__(self) -> str:
         """It stands for its store's file, as in `lab.explore(memory)`."""
-        return str(self._own_store.path)
+        path = str(self._own_store.path)
+        if any(s.namespace != self._namespace for s in self._engine("A dataset").scopes()):
+            raise InputError(
+                f"{path} holds other namespaces too, so this object cannot stand for it. For a "
+                f"dataset of this one, use lab.load({path!r}, namespace={self._namespace!r})."
+            )
+        return path
 
     def close(self) -> None:
         """Waits for background consolidation and saves the indexes. Writes are safe without it."""

@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import zipfile
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from lab.errors import InputError, LabError
 from lab.models.encoder import FunctionEncoder
 from lab.records import Change
 from tests.engine.support import WORDS, files_holding
+from tests.scripted_server import ScriptedServer
 
 HOSTILE = '=HYPERLINK("x") \x1b[2J\x1b]0;title\x07\u202e\r\nHistory'
 
@@ -72,7 +74,7 @@ def test_erased_text_is_in_no_file(api, lab_home):
     store("erase", api, row["id"], reply="n\n")
     assert texts("list", api, "--user", "ann") == [row["text"]]
     store("erase", lab_home / api, row["id"], reply="y\n")
-    assert store("erase", api, "--user", "bo", "--yes") == "Erased 1 memory.\n"
+    assert store("erase", api, "--user", "bo", "--yes").startswith("Erased 1 memory,")
     assert files_holding(lab_home, "QX41") == files_holding(lab_home, "bees") == []
     assert texts("list", api) == ["My dog is Rex"] and len(files_holding(lab_home, "Rex")) == 2
 
@@ -155,13 +157,24 @@ def test_text_stays_text_in_a_terminal_and_a_spreadsheet(tmp_path):
         store("export", "mem0", file)
 
 
-def test_a_query_goes_to_no_endpoint_that_was_not_named():
-    remote = FunctionEncoder("openai:some-model", WORDS.encode)
-    with mem0.Memory(encoder=remote) as memory:
-        memory.add("I row", user_id="ann")
-    assert texts("list", "mem0") == ["I row"]
-    with pytest.raises(InputError, match="--config, or --encoder"):
-        store("search", "mem0", "row")
+def test_a_query_goes_only_to_an_endpoint_that_the_config_names(tmp_path, monkeypatch):
+    with ScriptedServer() as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        config = {
+            "embedder": {"provider": "ollama", "config": {"ollama_base_url": server.url}},
+            "vector_store": {"config": {"path": str(tmp_path), "collection_name": "chats"}},
+        }
+        (file := tmp_path / "config.json").write_text(json.dumps(config))
+        with mem0.Memory(config) as memory:
+            memory.add("I row at QX41", user_id="ann")
+        server.requests.clear()
+        assert texts("list", tmp_path) == ["I row at QX41"]
+        with pytest.raises(InputError, match="--config, or --encoder"):
+            store("search", tmp_path, "row")
+        assert server.requests == []
+        assert texts("search", "mem0", "row", "--config", file) == ["I row at QX41"]
+    store("erase", tmp_path, "--user", "ann", "--yes")
+    assert files_holding(tmp_path, "QX41") == []
 
 
 @pytest.mark.parametrize("action", [["list"], ["show", "1"], ["restore", "1"], ["erase", "1"]])

@@ -17,6 +17,7 @@ from typer.testing import CliRunner
 from lab.cli.mcp import commands
 from lab.errors import InputError
 from lab.mcp import serve
+from lab.mem0 import Memory
 from tests.engine.support import files_holding
 
 LAB_MCP = ["-m", "lab", "mcp"]
@@ -181,3 +182,10 @@ def test_it_starts_for_no_blank_user_and_on_no_mistyped_path(tmp_path, lab_home,
     assert "give --api" in refusal(tmp_path / "typo", "--user", "ann")
     assert "Unknown pipeline" in refusal("--user", "ann", "--pipeline", "bm52")
     assert not list(tmp_path.iterdir()) and not list(lab_home.iterdir())
+
+
+def test_a_port_that_is_taken_is_named():
+    with socket.create_server(("127.0.0.1", 0)) as taken, Memory() as memory:
+        port = taken.getsockname()[1]
+        with pytest.raises(InputError, match=f"Cannot listen on 127.0.0.1:{port}"):
+            serve(memory, user="ann", http=True, port=port)

@@ -85,6 +85,15 @@ def test_the_pipeline_serves_and_feedback_moves_its_ranking(api):
         assert [each["id"] for each in found(memory, "ann", "tea")] == [second, first]
 
 
+@pytest.mark.parametrize("kind", [mem0.Memory, extremis.Extremis])
+def test_a_search_marks_what_is_outdated(kind):
+    with kind() as memory:
+        for text in ("I work at Acme.", "I now work at Borealis."):
+            call(memory, "ann", "remember", text=text)
+        marked = [(m["text"], m["outdated"]) for m in found(memory, "ann", "Where do I work?")]
+    assert marked == [("I now work at Borealis.", False), ("I work at Acme.", True)]
+
+
 def test_bad_input_and_a_failing_model_are_errors_and_not_empty_results():
     def broken(texts):
         raise OSError("no route")

@@ -77,7 +77,7 @@ def search(
     config: ConfigFile = None,
     encoder: EncoderName = None,
 ) -> None:
-    """Rank the live memories for a query, with the search steps of any pipeline."""
+    """Rank the live memories for a query."""
     from lab.cli.store.opening import locate, read_pipeline
     from lab.cli.store.printing import fields, print_rows
     from lab.engine.write.policy import WritePolicy
@@ -136,7 +136,7 @@ def erase(
     config: ConfigFile = None,
     encoder: EncoderName = None,
 ) -> None:
-    """Erase some memories, or all of a user, agent or run, from every file. It cannot be undone."""
+    """Erase memories, or a whole user, from every file. It cannot be undone."""
     from lab.cli.store import erasing
     from lab.cli.store.opening import locate
 
@@ -155,9 +155,9 @@ def erase(
         )
     count = f"{len(doomed):,} {'memory' if len(doomed) == 1 else 'memories'}"
     if not yes:
-        typer.confirm(f"Erase {count}, and all that came of them, for good?", abort=True)
+        typer.confirm(f"Erase {count}, and all that came of that, for good?", abort=True)
     erasing.erase(place, ids, within._replace(namespace=min(namespaces, default=None)), pipeline)
-    print(f"Erased {count}." if doomed else "No memory has those ids.")
+    print(f"Erased {count}, and all that came of that." if doomed else "No memory has those ids.")
 
 
 @_store.command()
@@ -171,7 +171,7 @@ def export(
     api: Api = None,
     config: ConfigFile = None,
 ) -> None:
-    """Write what was said as a dataset, with a conversation for each user."""
+    """Write what was said as a dataset. Each user becomes a conversation."""
     from lab.cli.store.opening import locate
     from lab.data import load
     from lab.data.own.tables import find_table

@@ -14,12 +14,12 @@ from lab.records import TRANSCRIPT, Memory, Scope
 from lab.report.formatting import shorten, visible
 from lab.report.table.frame import Table
 
-_TEXT_CHARS = 100
+_TEXT_CHARS = 80
 _COLUMNS = (
     *("id", "state", "time", "namespace", "user_id", "agent_id", "run_id", "audience", "layer"),
     *("session", "speaker", "role", "text"),
 )
-_SHOWN = ("score", "id", "state", "time", "user_id", "speaker", "text")
+_SHOWN = ("score", "id", "state", "time", "user_id", "speaker", "role", "text")
 
 
 def fields(memory: Memory, now: datetime) -> dict[str, Any]:

@@ -61,3 +61,13 @@ def test_the_explorer_opens_a_store():
         explorer = lab.explore(memory, ["bm25"])
     explorer.conversation.value, explorer.query.value = "ann", "key"
     assert "&lt;b&gt;pot" in explorer.view.value and "in the car" not in explorer.view.value
+
+
+def test_an_extremis_does_not_stand_for_the_namespaces_of_others():
+    for namespace in ("north", "south"):
+        with extremis.Extremis(extremis.Config(namespace=namespace), embedder=WORDS) as memory:
+            memory.remember(f"From the {namespace}", user_id="ann")
+    with memory, pytest.raises(InputError, match="namespace='south'"):
+        lab.load(memory)
+    file = memory.get_local_store().path
+    assert said(lab.load(file, namespace="south")) == [("south/ann", "From the south")]
