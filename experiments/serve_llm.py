@@ -4,6 +4,9 @@
 
 The command finds the server in LAB_TEST_LLM_URL, and the models' names in LAB_TEST_LLM_MODEL and
 LAB_TEST_VLM_MODEL. Set those two to use other models. The server loads a model at its first use.
+
+The port is any free one, unless LAB_LLM_PORT names it. Replies are cached under the server's
+address, so a run can be resumed only on the same port.
 """
 
 import os
@@ -23,8 +26,9 @@ HOST = "127.0.0.1"
 START_SECONDS = 300
 
 
-def free_port() -> int:
-    with socket.create_server((HOST, 0)) as probe:
+def free_port(wanted: int) -> int:
+    """Gives the wanted port, or for 0 any free one. It raises an OSError if the port is taken."""
+    with socket.create_server((HOST, wanted)) as probe:
         return int(probe.getsockname()[1])
 
 
@@ -44,7 +48,11 @@ def main(command: list[str]) -> int | str:
         return str(__doc__)
     if not program.exists():
         return f"{program} is missing. Run `make extras`, and use that environment's Python."
-    port = free_port()
+    wanted = int(os.environ.get("LAB_LLM_PORT", 0))
+    try:
+        port = free_port(wanted)
+    except OSError as error:
+        return f"Cannot serve on port {wanted}: {error}. Stop the program that uses it."
     serve = [str(program), "serve", "--host", HOST, "--port", str(port), "--device", "cpu"]
     with (
         tempfile.TemporaryFile() as log,

@@ -14,7 +14,7 @@ from lab.facts.rules.relation import LONGEST_FACT
 from lab.models.llm import LLM
 from lab.records import Memory
 from lab.text.voice import own_sentences
-from lab.text.words import terms
+from lab.writing.faithfulness import SupportCheck, word_overlap
 from lab.writing.notes import annotated
 
 BATCH_SIZE = 30
@@ -52,7 +52,10 @@ class Batch(NamedTuple):
 
 
 def consolidate(
-    entries: Sequence[Memory], llm: LLM | None = None, batch_size: int = BATCH_SIZE
+    entries: Sequence[Memory],
+    llm: LLM | None = None,
+    batch_size: int = BATCH_SIZE,
+    check: SupportCheck | None = word_overlap,
 ) -> Iterator[Batch]:
     """Yields the facts and rules in a log, batch by batch and in the log's order.
 
@@ -63,6 +66,8 @@ def consolidate(
         entries: The log's messages, oldest first.
         llm: The model that writes the memories. Without one, rules pick sentences word for word.
         batch_size: How many entries are read at a time.
+        check: Checks each of the model's memories against the entries that it cites. One that is
+            not supported is kept, with no more confidence than its score.
     """
     for start in range(0, len(entries), batch_size):
         batch = entries[start : start + batch_size]
@@ -73,7 +78,7 @@ def consolidate(
         found = [
             memory
             for group in conversations.values()
-            for memory in (_by_llm(group, llm) if llm else _by_rule(group))
+            for memory in (_by_llm(group, llm, check) if llm else _by_rule(group))
         ]
         yield Batch(found, start + len(batch))
 
@@ -99,23 +104,18 @@ def _lasting_layer(sentence: str) -> str | None:
     return None
 
 
-def _by_llm(entries: Sequence[Memory], llm: LLM) -> Iterator[Memory]:
+def _by_llm(entries: Sequence[Memory], llm: LLM, check: SupportCheck | None) -> Iterator[Memory]:
     lines = [numbered(number, entry) for number, entry in enumerate(entries, 1)]
     for fact in llm.structured(PROMPT, "\n".join(lines), _Facts).memories:
         cited = [entry for n, entry in enumerate(entries, 1) if n in fact.entries] or entries
-        support = _support(fact.content, cited)
-        verdict = "SUPPORTED" if support >= 0.5 else "UNVERIFIABLE"
-        check = {"score": round(support, 3), "verdict": verdict, "method": "word overlap"}
-        confidence = fact.confidence if support >= 0.5 else min(fact.confidence, support)
-        metadata = {"method": "llm", "verification": check}
-        yield _derived(fact.content.strip(), fact.layer, confidence, cited, metadata)
-
-
-def _support(text: str, entries: Sequence[Memory]) -> float:
-    """Gives the share of the text's content words that occur in the entries."""
-    claimed = set(terms(text)) - word_class("vague")
-    said = {term for entry in entries for term in terms(entry.passage)}
-    return len(claimed & said) / len(claimed) if claimed else 1.0
+        text, confidence = fact.content.strip(), fact.confidence
+        metadata: dict[str, object] = {"method": "llm"}
+        if check:
+            support = check(text, cited)
+            metadata["verification"] = support._asdict() | {"score": round(support.score, 3)}
+            if support.verdict != "SUPPORTED":
+                confidence = min(confidence, support.score)
+        yield _derived(text, fact.layer, confidence, cited, metadata)
 
 
 def _derived(

@@ -13,6 +13,7 @@ from lab.facts.judge import Judge
 from lab.locks import thread_lock
 from lab.models.llm import LLM
 from lab.records import Memory
+from lab.writing.faithfulness import SupportCheck
 
 logger = logging.getLogger(__name__)
 
@@ -35,14 +36,16 @@ def consolidate_into(
     judge: Judge,
     label: Callable[[Memory], Memory],
     claim: Callable[[list[Memory]], list[Memory]],
+    check: SupportCheck | None,
 ) -> Iterator[ConsolidatedBatch]:
     """Writes the facts in `messages` to `target`, and yields after each batch.
 
     Without an `llm`, local rules find the facts. Each fact passes through `label` before it is
     written, and `judge` decides which stored facts it replaces. `claim` is called with some facts
     in the transaction that writes them. It raises if their messages were erased meanwhile.
+    `check` tells whether the `llm`'s facts follow from their messages.
     """
-    for batch in consolidate(messages, llm):
+    for batch in consolidate(messages, llm, check=check):
         outcomes = []
         for start in range(0, len(batch.memories), _FACTS_AT_ONCE):
             facts = list(map(label, batch.memories[start : start + _FACTS_AT_ONCE]))

@@ -1,6 +1,7 @@
 """Settings, from arguments, then `EXTREMIS_*` variables, then a `.env` file."""
 
 import os
+from importlib.util import find_spec
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -20,6 +21,7 @@ from lab.extremis.records import CHARS_PER_TOKEN
 from lab.files import lab_home
 from lab.models.llm import LLM, LLMConfig
 from lab.ranking.reranking import Prior
+from lab.writing.faithfulness import NLI_MODEL, EntailmentCheck, SupportCheck, word_overlap
 
 PathText = Annotated[
     str,
@@ -30,7 +32,6 @@ Cosine = Annotated[float, Field(ge=-1)]
 _LACKING = {
     ("store", "postgres_", "chroma_", "pinecone_", "s3_"): "lab stores memories in SQLite only",
     ("observe", "traces_"): "lab has no tracing",
-    ("faithfulness_",): "lab checks claims by word overlap, with no NLI model",
     ("self_consistency_", "consistency_"): "lab asks the model for claims once",
 }
 
@@ -95,6 +96,15 @@ class Config(BaseSettings):
     consolidate_on_session_end: bool = False
     """Whether to consolidate in the background whenever the `conversation_id` changes."""
 
+    enable_faithfulness_check: bool = True
+    """Whether each fact that the language model writes is checked against the entries it cites."""
+    faithfulness_nli_model: PathText = NLI_MODEL
+    """The name or folder of the model that checks them. It needs the `faithfulness` extra."""
+    faithfulness_pass_threshold: float = Field(0.85, ge=0, le=1)
+    """The least chance of entailment at which a fact is SUPPORTED."""
+    faithfulness_grey_zone_low: float = Field(0.5, ge=0, le=1)
+    """From this chance up to the threshold, a fact is UNVERIFIABLE and never CONTRADICTED."""
+
     # Extremis reads none of these three either.
     consolidation_hard_model: str = ""
     consolidation_idle_minutes: int = 30
@@ -113,10 +123,6 @@ class Config(BaseSettings):
     s3_vectors_score_db: str = ""
     observe: bool = False
     traces_path: str = ""
-    enable_faithfulness_check: bool = True
-    faithfulness_nli_model: str = "cross-encoder/nli-deberta-v3-small"
-    faithfulness_pass_threshold: float = 0.85
-    faithfulness_grey_zone_low: float = 0.5
     self_consistency_n: int = 3
     self_consistency_temperature: float = 0.7
     self_consistency_layers: str = "identity,semantic"
@@ -164,6 +170,23 @@ class Config(BaseSettings):
     def thresholds(self) -> Thresholds:
         """Gives the lowest score of each attention level."""
         return Thresholds(*(getattr(self, f"attention_{n}_threshold") for n in Thresholds._fields))
+
+    def support_check(self) -> SupportCheck | None:
+        """Gives the check of a language model's facts, or None if it is turned off.
+
+        It is the NLI model. Without the `faithfulness` extra it is the overlap of words, unless a
+        `faithfulness_*` setting asks for the model, whose loading then fails.
+        """
+        if not self.enable_faithfulness_check:
+            return None
+        is_asked_for = any(name.startswith("faithfulness_") for name in self.model_fields_set)
+        if not (is_asked_for or find_spec("sentence_transformers")):
+            return word_overlap
+        return EntailmentCheck(
+            self.faithfulness_nli_model,
+            self.faithfulness_pass_threshold,
+            self.faithfulness_grey_zone_low,
+        )
 
     def language_model(self) -> LLM | None:
         """Gives `llm`, else the model that `OPENAI_MODEL` names. None means the local rules."""

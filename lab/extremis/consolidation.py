@@ -56,13 +56,16 @@ class LLMConsolidator:
         target = backend_of(store, self._encoder, self._config.namespace, self._clock)
         judge = as_judge(self._judge or (llm and LLMJudge(llm, _RIVAL_SIMILARITY)))
         claim = partial(_unless_forgotten, log)
+        check = self._config.support_check() if llm else None
         created = superseded = read = 0
         with self._one_pass, _one_process(log):
             while True:
                 pending = list(_pending(log))
                 entries, done = [self._as_memory(entry) for entry, _ in pending], 0
                 with suppress(_ForgottenError):
-                    for batch in consolidate_into(target, entries, llm, judge, _labelled, claim):
+                    for batch in consolidate_into(
+                        target, entries, llm, judge, _labelled, claim, check
+                    ):
                         created, superseded = created + batch.created, superseded + batch.superseded
                         read, done = read + batch.done - done, batch.done
                         if checkpoint := pending[done - 1][1]:

@@ -1,35 +1,38 @@
 """Tells the sentences that state a lasting constraint, such as an allergy, a diet or an illness.
 
-It is a linear model on the store's own encoder. It is fitted when a process first needs it, on the
-model-written and model-labelled sentences in `constraints.toml`.
+It is a kernel ridge regression on the store's own encoder, so a sentence that is like none of the
+examples scores 0. It is fitted when a process first needs it, on the model-written and
+model-labelled sentences in `constraints.toml`.
 """
 
 import hashlib
 import tomllib
+import weakref
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from lab.locks import thread_lock
 from lab.models import costs
 from lab.models.encoder import Encoder
 from lab.prompt.layout import words_of
 from lab.records import Memory
+from lab.text.sentences import chunks
 from lab.text.voice import own_sentences
 from lab.text.words import keywords
 
 EXAMPLES = Path(__file__).with_name("constraints.toml")
-LEAST_SCORE = 0.1
-"""A sentence states a constraint from this score on. The examples are fitted to 1 and to -1."""
+LEAST_SCORE = 0.35
+"""A sentence states a constraint from this score on. The examples are fitted to 1 and to 0."""
 
-_PENALTY = 1.0
+_PENALTY = 0.5
+_UNRELATED_PERCENTILE = 10
 _READ_CHARS = 20_000
 _LONGEST_SENTENCE = 300
 _MOST_SENTENCES = 8
-_MOST_KEPT = 4_096
-_MOST_DETECTORS = 8
+_MOST_TEXTS_KEPT = 4_096
 
 
 class Constraint(NamedTuple):
@@ -40,83 +43,71 @@ class Constraint(NamedTuple):
     vector: np.ndarray
 
 
-class _Fit(NamedTuple):
-    """What is learned once for an encoder."""
-
-    weights: np.ndarray
-    bias: float
-    cues: dict[str, float]
-    found: dict[bytes, list[tuple[int, float, np.ndarray]]]
-    """By a text's hash, the place, score and vector of each of its constraints. It has no text."""
-
-
 class ConstraintDetector:
-    """Scores sentences with an encoder, and remembers what it found in recent texts."""
+    """Scores sentences for one encoder, and remembers what it found in recent texts."""
 
-    def __init__(self, encoder: Encoder, fit: _Fit) -> None:
-        self._encoder, self._fit = encoder, fit
-        self.direction = fit.weights / (np.linalg.norm(fit.weights) or 1)
-        """The unit vector along which the score grows."""
-        self.cues = fit.cues
-        """A weight for each keyword that only the examples of constraints have."""
+    def __init__(self, encoder: Encoder) -> None:
+        examples = tomllib.loads(EXAMPLES.read_text(encoding="utf-8"))
+        constraints, others = (examples[k].strip().splitlines() for k in ("constraints", "others"))
+        labels = np.array([1.0] * len(constraints) + [0.0] * len(others))
+        self._examples = encoder.encode(constraints + others)
+        cosines, ridge = self._examples @ self._examples.T, _PENALTY * np.eye(len(labels))
+        # Some encoders give even unrelated texts a high cosine.
+        self._unrelated = min(float(np.percentile(cosines, _UNRELATED_PERCENTILE)), 0.99)
+        self._weights = np.linalg.solve(self._kernel(cosines) + ridge, labels)
+        linear = np.linalg.solve(cosines + ridge, labels) @ self._examples
+        self.direction = (linear / (np.linalg.norm(linear) or 1)).astype(np.float32)
+        """The vector to search an index with, since the score tends to grow along it."""
+        counts = Counter(term for text in constraints for term in dict.fromkeys(keywords(text)))
+        common = {term for text in others for term in keywords(text)}
+        self.cues = {term: count for term, count in counts.items() if term not in common}
+        """The keywords that only examples of constraints have, each with how many have it."""
+        # By a text's hash, so that no erased text stays in memory.
+        self._found: dict[bytes, list[tuple[int, float, np.ndarray]]] = {}
+
+    def _kernel(self, cosines: np.ndarray) -> np.ndarray:
+        return ((cosines - self._unrelated).clip(0) / (1 - self._unrelated)) ** 2
 
     def scores(self, vectors: np.ndarray) -> np.ndarray:
         """Gives the score of each sentence, from its vector."""
-        return vectors @ self._fit.weights + self._fit.bias
+        return self._kernel(vectors @ self._examples.T) @ self._weights
 
-    def constraints_in(self, memory: Memory) -> list[Constraint]:
+    def constraints_in(self, memory: Memory, encoder: Encoder) -> list[Constraint]:
         """Gives the constraints that the speaker states in their own voice."""
-        text, found = words_of(memory)[:_READ_CHARS], self._fit.found
+        text = words_of(memory)[:_READ_CHARS]
         key = hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=16).digest()
-        if (known := found.get(key)) == []:
+        if (known := self._found.get(key)) == []:
             return []
-        own = [sentence for sentence in own_sentences(text) if len(sentence) <= _LONGEST_SENTENCE]
+        own = [part for said in own_sentences(text) for part in chunks(said, _LONGEST_SENTENCE)]
         if known is None:
-            if len(found) >= _MOST_KEPT:
-                found.clear()
-            known = found[key] = self._read(own)
+            if len(self._found) >= _MOST_TEXTS_KEPT:
+                self._found.clear()
+            known = self._found[key] = self._read(own, encoder)
         return [Constraint(own[place], score, vector) for place, score, vector in known]
 
-    def _read(self, own: list[str]) -> list[tuple[int, float, np.ndarray]]:
+    def _read(self, own: list[str], encoder: Encoder) -> list[tuple[int, float, np.ndarray]]:
+        """Scores the sentences that have most cues, and gives the constraints by their places."""
         cued = [sum(self.cues.get(term, 0) for term in set(keywords(text))) for text in own]
-        places = sorted(range(len(own)), key=lambda place: -cued[place])[:_MOST_SENTENCES]
+        places = sorted(sorted(range(len(own)), key=lambda n: -cued[n])[:_MOST_SENTENCES])
         if not places:
             return []
-        vectors = self._encoder.encode([own[place] for place in places])
+        vectors = encoder.encode([own[place] for place in places])
         scored = zip(places, self.scores(vectors).tolist(), vectors, strict=True)
-        return [item for item in scored if item[1] >= LEAST_SCORE]
+        return [(n, score, vector.copy()) for n, score, vector in scored if score >= LEAST_SCORE]
 
 
-_FITS: dict[tuple[str, bytes], _Fit] = {}
-_FITTING = thread_lock()
+_DETECTORS: dict[int, ConstraintDetector] = {}
+"""By the identity of their encoders, since two encoders of a user's may have one name."""
 
 
 def detector_for(encoder: Encoder) -> ConstraintDetector:
-    """Gives the detector that is fitted for this encoder."""
-    # Two encoders of a user's may have one name, so the vector of a probe tells them apart.
-    key = encoder.name, encoder.encode(["constraint"]).round(3).tobytes()
-    with _FITTING:
-        if key not in _FITS:
-            if len(_FITS) >= _MOST_DETECTORS:
-                _FITS.clear()
-            with costs.loading():
-                _FITS[key] = _fitted(encoder)
-        return ConstraintDetector(encoder, _FITS[key])
-
-
-def _fitted(encoder: Encoder) -> _Fit:
-    """Fits a ridge regression, in its dual form since there are fewer examples than dimensions."""
-    examples = tomllib.loads(EXAMPLES.read_text(encoding="utf-8"))
-    constraints, others = (
-        examples[kind].strip().splitlines() for kind in ("constraints", "others")
-    )
-    vectors = encoder.encode(constraints + others).astype(np.float64)
-    labels = np.array([1.0] * len(constraints) + [-1.0] * len(others))
-    mean = vectors.mean(axis=0)
-    centred = vectors - mean
-    kernel = centred @ centred.T + _PENALTY * np.eye(len(labels))
-    weights = centred.T @ np.linalg.solve(kernel, labels - labels.mean())
-    counts = Counter(term for text in constraints for term in dict.fromkeys(keywords(text)))
-    common = {term for text in others for term in keywords(text)}
-    cues = {term: float(count) for term, count in counts.items() if term not in common}
-    return _Fit(weights.astype(np.float32), float(labels.mean() - mean @ weights), cues, {})
+    """Gives the detector that is fitted for this encoder. It is kept as long as the encoder is."""
+    if (detector := _DETECTORS.get(id(encoder))) is None:
+        with costs.loading():
+            detector = ConstraintDetector(encoder)
+        with suppress(
+            TypeError
+        ):  # An object with slots cannot be watched, and is fitted each time.
+            weakref.finalize(encoder, _DETECTORS.pop, id(encoder), None)
+            _DETECTORS[id(encoder)] = detector
+    return detector

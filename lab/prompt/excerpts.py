@@ -30,10 +30,10 @@ def excerpt(text: str, tokens: int, search: Search, encoder: Encoder | None = No
         if (cost := count_tokens(passages[place]) + 1) <= room:
             kept.append(place)
             room -= cost
-    return with_gaps(passages, kept)
+    return _with_gaps(passages, kept)
 
 
-def with_gaps(passages: list[str], kept: list[int]) -> str:
+def _with_gaps(passages: list[str], kept: list[int]) -> str:
     """Joins the passages at the places `kept`, and marks where others are left out."""
     parts, following = [], 0
     for place in sorted(kept):

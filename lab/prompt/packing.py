@@ -1,8 +1,7 @@
 """Chooses what goes into a context: the profile, then the hits with their neighbours."""
 
 import sys
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
 
@@ -16,6 +15,7 @@ from lab.prompt.excerpts import excerpt
 from lab.prompt.layout import Line, PromptContext
 from lab.prompt.profile import PINNED_LAYERS, standing_profile
 from lab.ranking.search import Ranked, Search
+from lab.records import Memory
 from lab.text.words import count_tokens, terms
 
 DEFAULT_TOKENS = 1000
@@ -30,6 +30,7 @@ _LINES_PER_BUDGET = 5
 _BEST = 5
 """How many of the best hits get neighbours, and have their excerpts chosen by meaning too."""
 _FEW_TERMS = 6
+_GLANCE_CHARS = 400
 _ENDS_ASKING = NAMES.index("ends_asking")
 _REMARK_TOKENS = max(map(count_tokens, (layout.NOTHING_RELEVANT, layout.NO_ROOM)))
 
@@ -60,42 +61,24 @@ class ContextPacker:
     """The layers whose memories belong to the profile."""
 
     def __call__(self, search: Search, ranked: Ranked) -> PromptContext:
-        budget = self.tokens or sys.maxsize
-        page = _Page(budget - layout.FRAME_TOKENS - _REMARK_TOKENS)
+        page = _Page((self.tokens or sys.maxsize) - layout.FRAME_TOKENS - _REMARK_TOKENS, ranked)
         profile = standing_profile(search, self.encoder, self.pinned) if self.profile else []
         share = max(self.profile * (self.tokens or DEFAULT_TOKENS), _LEAST_PROFILE_TOKENS)
-        share = min(int(share), page.room // 2) if len(ranked.positions) else page.room
-        with_hits = page.room - share
+        share = min(int(share), page.room * 2 // 3) if len(ranked.positions) else int(2 * share)
 
-        self._add_profile(page, search, profile, spare=with_hits)
+        _add_profile(page, search, profile, share)
         has_hits = self._add_hits(page, search, ranked)
-        if self.tokens:  # What the hits leave over may go to the profile, up to its share again.
-            self._add_profile(page, search, profile, spare=max(page.room - share, 0))
+        if has_hits:  # What the hits leave over may go to the profile, up to its share again.
+            _add_profile(page, search, profile, share)
         remark = layout.NO_ROOM if len(ranked.positions) else layout.NOTHING_RELEVANT
         return layout.render(page.lines, "" if has_hits else remark)
 
-    def _add_profile(
-        self, page: "_Page", search: Search, profile: Sequence[dict[int, Line]], spare: int
-    ) -> None:
-        """Adds entries while `spare` tokens stay free. A stale line needs its successor's."""
-        for entry in profile:
-            for position, line in entry.items():
-                if position in page:
-                    continue
-                room = page.room - spare - page.heading_tokens(line)
-                is_long = line.excerpt is None and line.tokens > _LEAST_LINE_TOKENS
-                fitting = _cut(line, room, search) if is_long else line
-                if not (fitting and fitting.tokens <= room and page.add(position, fitting)):
-                    break
-
     def _add_hits(self, page: "_Page", search: Search, ranked: Ranked) -> bool:
-        """Adds the hits that fit, best first, and tells whether any did."""
+        """Adds the hits that fit, best first, and tells whether the page shows any."""
         positions, has_hits = ranked.positions.tolist(), False
         hits = zip(positions, search.fetch(ranked.positions), strict=True)
         for rank, (position, memory) in enumerate(hits):
-            line = Line(memory, is_outdated=position in ranked.outdated_by)
-            if position not in page and count_tokens(memory.text[:400]) > page.room and has_hits:
-                continue
+            line = page.marked(position, Line(memory))
             most = max(
                 (self.tokens or sys.maxsize) // _LINES_PER_BUDGET,
                 page.room // (len(positions) - rank),
@@ -103,59 +86,101 @@ class ContextPacker:
             )
             if not has_hits:
                 most = min(most, page.room - page.heading_tokens(line))
-            # A cut could lose the very sentence for which the profile shows this memory.
-            encoder = self.encoder if rank < _BEST else None
-            fitting = line if position in page else _cut(line, most, search, encoder)
-            is_added = fitting and fitting.tokens <= most and page.add(position, fitting)
-            has_hits = has_hits or bool(is_added) or position in page
-            if is_added and self.neighbours and rank < _BEST:
-                for beside in _neighbours(search, position, line):
-                    turn = search.fetch(np.array([beside]))[0]
-                    whole = Line(turn, is_outdated=beside in ranked.outdated_by)
-                    if beside not in page and (short := _cut(whole, _LEAST_LINE_TOKENS, search)):
-                        page.add(beside, short)
+            if shown := page.shown(memory):
+                # A cut could lose the very sentence for which the profile shows this memory.
+                if shown.excerpt is not None and line.tokens <= most:
+                    page.add(position, replace(line, is_outdated=shown.is_outdated))
+            elif has_hits and count_tokens(memory.text[:_GLANCE_CHARS]) > page.room:
+                continue
+            elif fitting := _cut(line, most, search, self.encoder if rank < _BEST else None):
+                page.add(position, fitting)
+            if page.shown(memory):
+                has_hits = True
+                if self.neighbours and rank < _BEST:
+                    _add_neighbour(page, search, position, memory, is_best=rank == 0)
         return has_hits
 
 
 class _Page:
-    """The lines chosen so far, by their memories' positions, and the tokens that are left."""
+    """The lines chosen so far, and the tokens that are left.
 
-    def __init__(self, room: int) -> None:
+    A message has a copy in each scope that it was written to, and the page shows one of them.
+    """
+
+    def __init__(self, room: int, ranked: Ranked) -> None:
         self.room = room
-        self._lines: dict[int, Line] = {}
-        self._headings: Counter[str] = Counter()
-        self._positions: dict[object, int] = {}
+        self._outdated = ranked.outdated_by
+        self._lines: dict[object, tuple[int, Line]] = {}
+        self._headings: set[str] = set()
 
-    def __contains__(self, position: int) -> bool:
-        return position in self._lines
+    @staticmethod
+    def _message(memory: Memory) -> object:
+        return memory.time, memory.speaker, memory.role, memory.text
 
     @property
     def lines(self) -> list[Line]:
         """The lines in the order of writing."""
-        return [self._lines[position] for position in sorted(self._lines)]
+        return [line for _, line in sorted(self._lines.values(), key=lambda item: item[0])]
+
+    def marked(self, position: int, line: Line) -> Line:
+        """Gives the line, marked if the search found its memory to be outdated."""
+        return replace(line, is_outdated=True) if position in self._outdated else line
+
+    def shown(self, memory: Memory) -> Line | None:
+        """Gives the line that shows this memory or a copy of it, if there is one."""
+        found = self._lines.get(self._message(memory))
+        return found[1] if found else None
 
     def heading_tokens(self, line: Line) -> int:
         """Gives the size of the line's heading, or 0 if the page has that heading already."""
-        return 0 if self._headings[line.heading] else count_tokens(line.heading)
+        return 0 if line.heading in self._headings else count_tokens(line.heading)
 
-    def add(self, position: int, line: Line) -> bool:
-        """Adds a line if it fits, in place of an earlier one for that memory or for a copy of it.
-
-        A message has a copy in each of the scopes that it was written to.
-        """
-        memory = line.memory
-        message = (memory.time, memory.speaker, memory.role, memory.text)
-        earlier = self._positions.get(message, position)
-        old = self._lines.get(earlier)
-        if old and old.is_outdated:
-            line = replace(line, is_outdated=True)
+    def add(self, position: int, line: Line) -> None:
+        """Adds a line if it fits. It takes the place of an earlier one for that memory."""
+        old = self.shown(line.memory)
         cost = line.tokens + self.heading_tokens(line) - (old.tokens if old else 0)
-        if cost > self.room:
-            return False
-        self.room -= cost
-        self._headings[line.heading] += 1
-        self._lines[earlier], self._positions[message] = line, earlier
-        return True
+        if cost <= self.room:
+            self.room -= cost
+            self._headings.add(line.heading)
+            self._lines[self._message(line.memory)] = position, line
+
+
+def _add_profile(
+    page: _Page, search: Search, profile: Sequence[dict[int, Line]], tokens: int
+) -> None:
+    """Spends up to `tokens` on entries. A stale line comes only after its successor's."""
+    kept_free = max(page.room - tokens, 0)
+    for entry in profile:
+        for position, line in entry.items():
+            if page.shown(line.memory):
+                continue
+            line, room = page.marked(position, line), page.room - kept_free
+            room -= page.heading_tokens(line)
+            # Half of a constraint could say the opposite, so only a long memory is cut.
+            is_long = line.excerpt is None and line.tokens > _LEAST_LINE_TOKENS
+            fitting = _cut(line, room, search) if is_long else line
+            if fitting is None or fitting.tokens > room:
+                break
+            page.add(position, fitting)
+
+
+def _add_neighbour(page: _Page, search: Search, position: int, hit: Memory, is_best: bool) -> None:
+    """Adds the reply to a short question, or the turn before another hit that says little.
+
+    The best hit also brings the turn before it if that is a question, however much it says.
+    """
+    before, after = (int(search.collection[side][position]) for side in ("before", "after"))
+    asks = search.collection["traits"][:, _ENDS_ASKING]
+    if len(terms(layout.words_of(hit)[:_GLANCE_CHARS])) <= _FEW_TERMS:
+        beside = after if asks[position] else before
+    else:
+        beside = before if is_best and asks[before] else -1
+    if beside < 0 or not search.mask[beside] or hit.layer != "episodic":
+        return
+    (turn,) = search.fetch(np.array([beside]))
+    line = page.marked(beside, Line(turn))
+    if not page.shown(turn) and (fitting := _cut(line, _LEAST_LINE_TOKENS, search)):
+        page.add(beside, fitting)
 
 
 def _cut(line: Line, tokens: int, search: Search, encoder: Encoder | None = None) -> Line | None:
@@ -169,14 +194,3 @@ def _cut(line: Line, tokens: int, search: Search, encoder: Encoder | None = None
             return short
         room = min(room - 1, room * tokens // short.tokens)  # Notes and escapes took some room.
     return None
-
-
-def _neighbours(search: Search, position: int, line: Line) -> Iterator[int]:
-    """Yields the turn before a hit that says little, and the reply to a hit that only asks."""
-    collection = search.collection
-    if len(terms(layout.words_of(line.memory)[:400])) > _FEW_TERMS:
-        return
-    asks = collection["traits"][position, _ENDS_ASKING]
-    beside = int(collection["after" if asks else "before"][position])
-    if beside >= 0 and search.mask[beside] and line.memory.layer == "episodic":
-        yield beside

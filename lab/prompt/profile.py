@@ -10,11 +10,10 @@ from lab.index.columns import top_k
 from lab.index.traits import NAMES
 from lab.models.encoder import Encoder
 from lab.prompt.constraints import ConstraintDetector, detector_for
-from lab.prompt.excerpts import with_gaps
+from lab.prompt.excerpts import GAP
 from lab.prompt.layout import Line, words_of
 from lab.ranking.search import Search
 from lab.records import Memory, same_voice
-from lab.text.sentences import sentences
 from lab.text.speakers import ASSISTANT_ROLES
 
 PINNED_LAYERS = ("identity",)
@@ -23,6 +22,7 @@ _MOST_PINNED = 50
 _MOST_CANDIDATES = 24
 """How many memories are read for constraints: this many by their vectors, and by their words."""
 _MOST_CONSTRAINTS = 12
+_SHORT_CHARS = 100
 _LATER_COMPARED = 3
 _RELATED = 0.4
 _BY_ASSISTANT = NAMES.index("by_assistant")
@@ -45,25 +45,22 @@ def standing_profile(
         for position, memory in zip(positions.tolist(), search.fetch(positions), strict=True)
     ]
     by_people = search.mask & ~is_pinned & (collection["traits"][:, _BY_ASSISTANT] == 0)
-    constraints = (
-        _constraints(search, detector_for(encoder), by_people)
-        if encoder is not None and by_people.any()
-        else []
-    )
+    constraints = [] if encoder is None else _constraints(search, encoder, by_people)
     return [entry for pair in zip_longest(constraints, pinned) for entry in pair if entry]
 
 
-def _constraints(
-    search: Search, detector: ConstraintDetector, mask: np.ndarray
-) -> list[dict[int, Line]]:
+def _constraints(search: Search, encoder: Encoder, mask: np.ndarray) -> list[dict[int, Line]]:
+    if not mask.any():
+        return []
+    detector = detector_for(encoder)
     positions = _candidates(search, detector, mask)
     found: dict[str, tuple[float, int, Line]] = {}
     for position, memory in zip(positions.tolist(), search.fetch(positions), strict=True):
         if memory.role.lower() in ASSISTANT_ROLES:
             continue
-        if stated := detector.constraints_in(memory):
+        if stated := detector.constraints_in(memory, encoder):
             line = _line(memory, [constraint.sentence for constraint in stated])
-            weight = max(c.score + 2 * float(c.vector @ search.vector) for c in stated)
+            weight = max(c.score + float(c.vector @ search.vector) for c in stated)
             found[f"{memory.speaker}: {line.excerpt or memory.text}"] = weight, position, line
     best = sorted(found.values(), key=lambda item: -item[0])[:_MOST_CONSTRAINTS]
     return [_with_successor(search, position, line, mask) for _, position, line in best]
@@ -86,11 +83,15 @@ def _candidates(search: Search, detector: ConstraintDetector, mask: np.ndarray) 
 
 
 def _line(memory: Memory, stating: Sequence[str]) -> Line:
-    """Shows only the sentences that state a constraint."""
-    said = sentences(words_of(memory))
-    kept = [place for place, sentence in enumerate(said) if sentence in stating]
-    is_whole = len(kept) in (0, len(said))
-    return Line(memory, None if is_whole else with_gaps(said, kept), in_profile=True)
+    """Shows only the sentences that state a constraint, unless the memory is short."""
+    text, parts, end = words_of(memory).strip(), [], 0
+    for sentence in stating:
+        start = text.index(sentence, end)
+        parts += [GAP, sentence] if text[end:start].strip() else [sentence]
+        end = start + len(sentence)
+    parts += [GAP] * (end < len(text))
+    is_whole = len(parts) == len(stating) or len(text) <= _SHORT_CHARS
+    return Line(memory, None if is_whole else " ".join(parts), in_profile=True)
 
 
 def _with_successor(search: Search, position: int, line: Line, mask: np.ndarray) -> dict[int, Line]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from lab.models.llm import LLM
 from lab.records import Memory
+from lab.text.words import words
 from lab.writing.fact_replies import parse_facts
 from lab.writing.notes import annotated
 
@@ -43,17 +44,31 @@ class Extractor:
     def facts(
         self, llm: LLM, messages: Sequence[Memory], earlier: Sequence[Memory] = ()
     ) -> list[Memory]:
-        """Asks once for the facts in `messages`. The `earlier` ones are shown as context.
+        """Asks for the facts in `messages`. The `earlier` ones are shown as context.
 
-        A fact cites the messages that the model names for it, or else all of them.
+        A fact cites the messages that the model names for it, or else all of them. A small model
+        may copy out the earlier turns. Such copies are dropped, and if the reply has nothing else,
+        the model is asked again without those turns.
         """
         system, user = self.request(messages, earlier)
-        found = llm.parsed(system, user, parse_facts, json_mode=self.prompt is None)
+        replied = llm.parsed(system, user, parse_facts, json_mode=self.prompt is None)
+        found = [fact for fact in replied if not self._copies(fact.text, earlier, messages)]
+        if replied and not found:
+            return self.facts(llm, messages)
         facts = []
         for text, numbers in found:
             named = [] if self.prompt else [m for n, m in enumerate(messages, 1) if n in numbers]
             facts.append(annotated(derived(named or messages, text, "semantic")))
         return facts
+
+    def _copies(self, fact: str, earlier: Sequence[Memory], messages: Sequence[Memory]) -> bool:
+        """Is true if the fact is, word for word, an earlier turn and none of the `messages`."""
+        said = words(fact)
+
+        def is_among(turns: Sequence[Memory]) -> bool:
+            return any(said in (words(m.text), words(transcript([m], self.user))) for m in turns)
+
+        return is_among(earlier) and not is_among(messages)
 
     def request(self, messages: Sequence[Memory], earlier: Sequence[Memory]) -> tuple[str, str]:
         """Gives the system message and the user message."""

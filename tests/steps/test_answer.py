@@ -2,8 +2,9 @@ import pandas as pd
 import pytest
 
 import lab
-from lab.errors import ModelError
+from lab.errors import InputError, ModelError
 from lab.steps.core.context import Context
+from lab.text.words import count_tokens
 from tests.real_llm import real_llm_config
 from tests.scripted_server import Fault, ScriptedServer
 
@@ -35,16 +36,30 @@ def prompt_of(make, **question):
 
 def test_the_top_hits_are_shown_oldest_first_with_date_and_speaker():
     lines = prompt_of(lambda llm: from_memory(llm, k=2)).splitlines()
-    assert lines[1:3] == [
-        "- [2020-01-05] Ann: I keep bees.",
-        "- [2024-03-10] Ann: My bees live in Porto.",
+    assert lines[2:7] == [
+        "5 January 2020:",
+        "- Ann: I keep bees.",
+        "10 March 2024:",
+        "- Ann: My bees live in Porto.",
+        "</memories>",
     ]
 
 
-def test_a_token_budget_keeps_the_best_hit():
-    prompt = prompt_of(lambda llm: from_memory(llm, tokens=7))
+@pytest.mark.parametrize("tokens", [7, 50])
+def test_a_token_budget_keeps_the_best_hit(tokens):
+    prompt = prompt_of(lambda llm: from_memory(llm, tokens=tokens))
     assert "live in Porto" in prompt
-    assert "keep bees" not in prompt
+    assert count_tokens(prompt.partition("\n\nQuestion")[0]) <= 50
+
+
+def test_it_reads_the_very_text_that_is_packed():
+    packing = lab.Ingest() >> lab.BM25() >> lab.PackContext(tokens=60)
+    (packed,) = packing.run(tables(), Context())["context"]
+    expected = f"{packed}\n\nQuestion: Where are the bees in Porto?"
+    assert prompt_of(lambda llm: packing >> lab.Answer(llm=llm)) == expected
+    assert prompt_of(lambda llm: from_memory(llm, tokens=60)) == expected
+    with pytest.raises(InputError, match="Give tokens to that"):
+        prompt_of(lambda llm: packing >> lab.Answer(llm=llm, tokens=100))
 
 
 def test_the_baselines_see_everything_the_latest_or_nothing():

@@ -1,6 +1,8 @@
 """Loads an experiment's datasets from their entries, and describes them for the record."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from hashlib import sha256
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -31,11 +33,27 @@ def _load(entry: Any, folder: Path | None) -> Dataset:
     if isinstance(entry, Dataset):
         return entry
     options = _options(entry)
-    chosen = options.pop("conversations", None)
+    chosen, size = options.pop("conversations", None), options.pop("sample", None)
     data = load(options.pop("source"), **{"relative_to": folder, **options})
     if isinstance(chosen, int):
         chosen = data.conversation_ids[:chosen]
-    return data if chosen is None else data.subset(chosen)
+    data = data if chosen is None else data.subset(chosen)
+    return data if size is None else _sampled(data, size)
+
+
+def _sampled(data: Dataset, size: Any) -> Dataset:
+    """Keeps the questions whose ids hash lowest, so that a larger sample holds a smaller one."""
+    if type(size) is not int or size < 1:
+        raise InputError(f"sample={size!r} must be a number of questions, 1 or more.")
+    ids = data.questions[["conversation_id", "question_id"]].itertuples(index=False, name=None)
+    draws = [sha256(ascii(pair).encode()).digest() for pair in ids]
+    kept = sorted(sorted(range(len(draws)), key=draws.__getitem__)[:size])
+    return replace(
+        data,
+        questions=data.questions.iloc[kept].reset_index(drop=True),
+        origin=data.origin and {**data.origin, "sample": size},
+        checksum=sha256(f"{data.checksum} {size}".encode()).hexdigest(),
+    )
 
 
 def _options(entry: Any) -> dict[str, Any]:

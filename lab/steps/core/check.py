@@ -15,6 +15,7 @@ COLUMNS = {
     "memories": ("memory_id", "text", "sources"),
     "questions": ("question_id", "question"),
     "hits": ("question_id", "memory_id", "score"),
+    "contexts": ("question_id", "context"),
     "answers": ("question_id", "reply"),
 }
 """What these tables must have. Any other column is passed along."""

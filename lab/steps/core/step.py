@@ -236,7 +236,7 @@ def _running(context: Context) -> RunStep:
 
 def account_of(step: Step) -> str:
     """Tells whether a step's cost counts as writing, or as time spent on the questions."""
-    asks = {"questions", "hits", "answers"}.intersection([*step.needs, step.gives])
+    asks = {"questions", "hits", "contexts", "answers"}.intersection([*step.needs, step.gives])
     return costs.ALL_QUESTIONS if asks and step.gives != "memories" else costs.WRITING
 
 

@@ -33,15 +33,18 @@ class Answerer(Step):
 
     def run(self, tables: Tables, context: Context) -> pd.DataFrame:
         questions = tables["questions"]
-        rows = [
-            (key, reply, 0, 0)
-            if isinstance(reply, str)
-            else (key, reply.text, reply.prompt_tokens, reply.completion_tokens)
-            for key, reply in zip(
-                questions["question_id"],
-                self.answer(questions, self.shown(tables, context), context),
-                strict=True,
-            )
-        ]
-        columns = ["question_id", "reply", "prompt_tokens", "completion_tokens"]
-        return pd.DataFrame(rows, columns=columns)
+        return answers_table(
+            questions, self.answer(questions, self.shown(tables, context), context)
+        )
+
+
+def answers_table(questions: pd.DataFrame, replies: Sequence[str | Reply]) -> pd.DataFrame:
+    """Gives the `answers` table, from a reply for each question."""
+    rows = [
+        (key, reply, 0, 0)
+        if isinstance(reply, str)
+        else (key, reply.text, reply.prompt_tokens, reply.completion_tokens)
+        for key, reply in zip(questions["question_id"], replies, strict=True)
+    ]
+    columns = ["question_id", "reply", "prompt_tokens", "completion_tokens"]
+    return pd.DataFrame(rows, columns=columns)

@@ -20,6 +20,7 @@ from lab.steps.serve.searching import served_ranker
 from lab.steps.serve.writing import is_plain_ingest, write_policy
 
 _WRITTEN, _SEARCHED = {"turns", "memories"}, {"questions", "memories", "hits"}
+_INSTEAD = {"frames": "Give videos to add_mm", "contexts": "Leave it out, and call context()"}
 
 
 class _Sorted(NamedTuple):
@@ -65,7 +66,7 @@ def _sorted(pipeline: Step) -> _Sorted:
             _check_tables(step, _SEARCHED, "a search")
             steps.search.append(step)
         elif step.gives not in _WRITTEN:
-            fix = "Give videos to add_mm" if step.gives == "frames" else "Leave the step out"
+            fix = _INSTEAD.get(step.gives, "Leave the step out")
             raise refusal(step, f"it gives {step.gives}, for which a store has no place", fix)
         elif any(s.gives == "hits" or "memories" in s.needs for s in steps.search):
             raise refusal(step, "it changes memories that a search has read", "Move it up")

@@ -119,6 +119,7 @@ def served_pipelines(llm):
 def refused_steps(llm):
     return [
         *(lab.Answer(llm=llm), lab.FullContext(llm=llm), lab.NoMemory(llm=llm)),
+        lab.PackContext(),
         *(lab.Adaptive(), lab.FixedRate(), lab.FixedCount(), lab.KeyFrames(), lab.SceneChange()),
         *(lab.Caption(), lab.Subtitles()),
     ]
