@@ -33,6 +33,7 @@ from lab.facts.function_judge import as_judge
 from lab.facts.llm_judge import LLMJudge
 from lab.prompt import DEFAULT_TOKENS, PromptContext, context_from_store
 from lab.steps.serve.opening import open_serving
+from lab.store.reading import namespaces_in
 from lab.writing.notes import annotated
 
 if TYPE_CHECKING:
@@ -101,7 +102,7 @@ class Extremis:
     def __fspath__(self) -> str:
         """It stands for its store's file, as in `lab.explore(memory)`."""
         path = str(self._own_store.path)
-        if any(s.namespace != self._namespace for s in self._engine("A dataset").scopes()):
+        if namespaces_in(self._own_store.path) - {self._namespace}:
             raise InputError(
                 f"{path} holds other namespaces too, so this object cannot stand for it. For a "
                 f"dataset of this one, use lab.load({path!r}, namespace={self._namespace!r})."

@@ -59,3 +59,9 @@ def reading(path: Path) -> Iterator[Database]:
         if not database.path:
             copy_into(path, database)
         yield database
+
+
+def namespaces_in(path: Path) -> set[str]:
+    """Gives the namespaces that a store holds."""
+    with reading(path) as database, database.read() as db:
+        return {name for (name,) in db.execute("SELECT DISTINCT namespace FROM scopes")}

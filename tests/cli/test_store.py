@@ -12,7 +12,6 @@ from lab import extremis, mem0, telemem
 from lab.cli.store import commands
 from lab.engine import backup
 from lab.errors import InputError, LabError
-from lab.models.encoder import FunctionEncoder
 from lab.records import Change
 from tests.engine.support import WORDS, files_holding
 from tests.scripted_server import ScriptedServer

@@ -67,7 +67,7 @@ def test_an_extremis_does_not_stand_for_the_namespaces_of_others():
     for namespace in ("north", "south"):
         with extremis.Extremis(extremis.Config(namespace=namespace), embedder=WORDS) as memory:
             memory.remember(f"From the {namespace}", user_id="ann")
-    with memory, pytest.raises(InputError, match="namespace='south'"):
+    with pytest.raises(InputError, match="namespace='south'"):
         lab.load(memory)
     file = memory.get_local_store().path
     assert said(lab.load(file, namespace="south")) == [("south/ann", "From the south")]
