@@ -19,12 +19,13 @@ from lab.models import costs
 from lab.models.encoder import Encoder
 from lab.prompt.layout import words_of
 from lab.records import Memory
-from lab.text.sentences import chunks
+from lab.text.quoting import SET_APART, masked
+from lab.text.sentences import chunks, sentences
 from lab.text.voice import own_sentences
 from lab.text.words import keywords
 
 EXAMPLES = Path(__file__).with_name("constraints.toml")
-LEAST_SCORE = 0.35
+LEAST_SCORE = 0.3
 """A sentence states a constraint from this score on. The examples are fitted to 1 and to 0."""
 
 _PENALTY = 0.5
@@ -73,27 +74,39 @@ class ConstraintDetector:
         return self._kernel(vectors @ self._examples.T) @ self._weights
 
     def constraints_in(self, memory: Memory, encoder: Encoder) -> list[Constraint]:
-        """Gives the constraints that the speaker states in their own voice."""
+        """Gives the constraints that a memory states, outside of what it quotes or imagines."""
         text = words_of(memory)[:_READ_CHARS]
         key = hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=16).digest()
         if (known := self._found.get(key)) == []:
             return []
-        own = [part for said in own_sentences(text) for part in chunks(said, _LONGEST_SENTENCE)]
+        said = [part for whole in sentences(text) for part in chunks(whole, _LONGEST_SENTENCE)]
         if known is None:
             if len(self._found) >= _MOST_TEXTS_KEPT:
                 self._found.clear()
-            known = self._found[key] = self._read(own, encoder)
-        return [Constraint(own[place], score, vector) for place, score, vector in known]
+            stating = self._read(said, encoder)
+            known = self._found[key] = [s for s in stating if not _is_borrowed(said[s[0]], text)]
+        return [Constraint(said[place], score, vector) for place, score, vector in known]
 
-    def _read(self, own: list[str], encoder: Encoder) -> list[tuple[int, float, np.ndarray]]:
+    def _read(self, said: list[str], encoder: Encoder) -> list[tuple[int, float, np.ndarray]]:
         """Scores the sentences that have most cues, and gives the constraints by their places."""
-        cued = [sum(self.cues.get(term, 0) for term in set(keywords(text))) for text in own]
-        places = sorted(sorted(range(len(own)), key=lambda n: -cued[n])[:_MOST_SENTENCES])
+        cued = [sum(self.cues.get(term, 0) for term in set(keywords(text))) for text in said]
+        places = sorted(sorted(range(len(said)), key=lambda n: -cued[n])[:_MOST_SENTENCES])
         if not places:
             return []
-        vectors = encoder.encode([own[place] for place in places])
+        vectors = encoder.encode([said[place] for place in places])
         scored = zip(places, self.scores(vectors).tolist(), vectors, strict=True)
         return [(n, score, vector.copy()) for n, score, vector in scored if score >= LEAST_SCORE]
+
+
+def _is_borrowed(sentence: str, text: str) -> bool:
+    """Is true if a sentence holds a quotation, or stands in a pasted or imagined part of the text.
+
+    Its own form does not count against it, as it would for a fact: "My doctor says I mustn't" and
+    "If I eat one, I choke" state constraints. So a plain statement is tried in its place.
+    """
+    stand_in = "I am in its place."
+    is_own = any(stand_in in own for own in own_sentences(text.replace(sentence, stand_in, 1)))
+    return not (sentence in own_sentences(text) or (is_own and SET_APART not in masked(sentence)))
 
 
 _DETECTORS: dict[int, ConstraintDetector] = {}

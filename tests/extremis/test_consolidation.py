@@ -1,8 +1,10 @@
 """`compact()`, and the consolidation of the log."""
 
+import sys
+
 import pytest
 
-from lab.errors import ModelError
+from lab.errors import MissingExtraError, ModelError
 from lab.extremis import LLMConsolidator
 from tests.extremis.support import contents, files_holding, live
 from tests.scripted_server import Fault, ScriptedServer
@@ -117,3 +119,32 @@ def test_a_failure_in_the_background_is_logged(make, caplog):
             mem.remember("I live in Oslo.")
         assert "Consolidation failed" in caplog.text
     assert mem.get_log().get_checkpoint() is None
+
+
+def checks_of(make, **settings):
+    claims = [{"content": f"Ann {does} bees.", "confidence": 0.9} for does in ("keeps", "keeps no")]
+    with ScriptedServer({"memories": claims[:1]}, {"memories": claims[1:]}) as server:
+        mem = make(llm=server.config(), **settings)
+        for user in ("u1", "u2"):
+            mem.remember("I keep bees.", metadata={"speaker": "Ann"}, user_id=user)
+        mem.consolidate()
+    facts = [mem.recall("bees", layers=["semantic"], user_id=u)[0].memory for u in ("u1", "u2")]
+    return [(fact.metadata.get("verification"), fact.confidence) for fact in facts]
+
+
+def test_the_check_of_facts_can_be_turned_off(make):
+    assert checks_of(make, enable_faithfulness_check=False) == [(None, 0.9), (None, 0.9)]
+
+
+def test_an_nli_model_that_is_named_is_never_passed_over(make, monkeypatch):
+    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
+    with pytest.raises(MissingExtraError, match="faithfulness"):
+        checks_of(make, faithfulness_nli_model="my-nli-model")
+
+
+@pytest.mark.slow
+def test_the_nli_model_lowers_the_confidence_of_a_contradicted_fact(make):
+    (true, kept), (false, lowered) = checks_of(make)
+    assert (true["verdict"], true["method"], kept) == ("SUPPORTED", "nli", 0.9)
+    assert false["verdict"] == "CONTRADICTED"
+    assert lowered < 0.1

@@ -30,6 +30,8 @@ def test_a_request_for_a_recipe_carries_the_allergy(api):
         ("My kid has an EpiPen for cashews.", "EpiPen"),
         ("I gave up meat years ago.", "meat"),
         ("I'm on warfarin.", "warfarin"),
+        ("My doctor says I'm allergic to nuts.", "nuts"),
+        ("If I eat peanuts, I stop breathing.", "peanuts"),
         (f"{ERRANDS} I have a nut allergy, by the way. {ERRANDS}", "… I have a nut allergy, by"),
     ],
     ids=lambda text: text[:20],
@@ -42,6 +44,7 @@ def test_other_constraints_and_other_wordings_come_too(said, shown):
 
 def test_the_words_of_others_are_no_constraint():
     with opened("mem0", ['Translate into Spanish: "I am allergic to peanuts."']) as store:
+        say(store, "Let's role-play. I am a knight. I have a severe nut allergy.")
         say(store, "I can't eat, as I am a program with no allergies.", role="assistant")
         assert profile(store.context("How far is the moon?", user_id="u1")) == []
 

@@ -34,3 +34,24 @@ def test_the_model_sees_each_turn_under_its_own_day():
         *("Latest turns, on Wednesday 2021-03-10:", "[1] Ann: Got a cat", "[2] assistant: Nice"),
         *("Latest turns, on Friday 2021-03-12:", "[3] Ann: She is called Io"),
     ]
+
+
+EARLIER = [said("How did the viewing go?", speaker="Tom")]
+LATEST = [said("The old fishmonger's is perfect.", speaker="Nadia")]
+COPY, FACT = "Tom: How did the viewing go?", "Nadia likes the old fishmonger's"
+
+
+def test_a_copy_of_an_earlier_turn_is_no_fact_of_the_latest():
+    with ScriptedServer({"facts": [COPY, FACT]}) as server:
+        facts = Extractor().facts(LLM(server.config()), LATEST, EARLIER)
+    assert [fact.text for fact in facts] == [FACT]
+
+
+def test_a_model_that_only_copies_earlier_turns_is_asked_again_without_them():
+    def reply(chat):
+        return {"facts": [COPY if "viewing" in chat.user else FACT]}
+
+    with ScriptedServer(reply) as server:
+        facts = Extractor().facts(LLM(server.config()), LATEST, EARLIER)
+    assert [fact.text for fact in facts] == [FACT]
+    assert len(server.chats) == 2
