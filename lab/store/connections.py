@@ -39,6 +39,14 @@ class _Sqlite(sqlite3.Connection):
         self.cursors.add(cursor)
         return cursor.execute(sql, parameters)
 
+    def close_cursors(self) -> None:
+        for cursor in list(self.cursors):
+            cursor.close()
+
+    def close(self) -> None:
+        self.close_cursors()
+        super().close()
+
 
 class Connection:
     """One connection to a store's file, or to a store in memory. Hold `lock` while using it."""
@@ -66,6 +74,7 @@ class Connection:
                     "after forking. With uWSGI, set lazy-apps."
                 )
             close_stale(self.path)
+            _opened.difference_update([other for other in _opened if other._db is None])
             target = f"{self.path.as_uri()}?mode=rw{'c' * create}" if self.path else ":memory:"
             db = sqlite3.connect(
                 target, 30, isolation_level=None, check_same_thread=False, factory=_Sqlite, uri=True
@@ -107,8 +116,7 @@ class Connection:
 
     def close_cursors(self) -> None:
         if self._db is not None and not self._is_inherited():
-            for cursor in list(self._db.cursors):
-                cursor.close()
+            self._db.close_cursors()
 
     def close(self) -> None:
         with self.lock:
