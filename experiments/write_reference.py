@@ -71,6 +71,7 @@ def contents() -> dict[str, tuple[str, list[str]]]:
         ),
         "extremis": ("The Extremis API", named("lab.extremis")),
         "engine": ("The engine and its records", named("lab", "Engine") + named("lab.records")),
+        "context": ("The context for a prompt", named("lab.prompt", "PromptContext")),
         "models": (
             "Language models and the judge",
             named("lab.models.llm", "LLMConfig", "LLM") + named("lab.facts.judge"),
