@@ -31,14 +31,16 @@ from lab.extremis.storage.sqlite import SQLiteMemoryStore
 from lab.extremis.types import EntityType, LogEntry, MemoryLayer, Observation
 from lab.facts.function_judge import as_judge
 from lab.facts.llm_judge import LLMJudge
+from lab.prompt import DEFAULT_TOKENS, PromptContext, context_from_store
 from lab.steps.serve.opening import open_serving
+from lab.store.reading import namespaces_in
 from lab.writing.notes import annotated
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Metadata = Mapping[str, Any] | None
-_FAILURE_WEIGHT = 1.5
+FAILURE_WEIGHT = 1.5
 _DEDUPLICATED = ("semantic", "procedural")
 
 
@@ -96,6 +98,16 @@ class Extremis:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def __fspath__(self) -> str:
+        """It stands for its store's file, as in `lab.explore(memory)`."""
+        path = str(self._own_store.path)
+        if namespaces_in(self._own_store.path) - {self._namespace}:
+            raise InputError(
+                f"{path} holds other namespaces too, so this object cannot stand for it. For a "
+                f"dataset of this one, use lab.load({path!r}, namespace={self._namespace!r})."
+            )
+        return path
 
     def close(self) -> None:
         """Waits for background consolidation and saves the indexes. Writes are safe without it."""
@@ -192,11 +204,45 @@ class Extremis:
         now = self._clock() if as_of is None else to_time(as_of)
         return [to_result(hit, now, self._config) for hit in hits]
 
+    def context(
+        self,
+        query: str,
+        *,
+        user_id: str | None = None,
+        agent_id: str | None = None,
+        tokens: int = DEFAULT_TOKENS,
+        as_of: When | None = None,
+    ) -> PromptContext:
+        """Gives what to put in a prompt for `query`, in at most `tokens`. `str()` is its text.
+
+        It has the relevant memories in time order, and a standing profile of the pinned memories
+        and of lasting constraints, such as allergies. The other arguments are as for `recall`.
+        """
+        engine, serving, config = self._engine("context()"), self._serving, self._config
+        weighs = isinstance(serving.ranker, ServedRanker) and serving.ranker.weighs
+        lenient = "recall_min_relevance" not in config.model_fields_set
+        context = context_from_store(
+            engine,
+            replace(serving, abstains=serving.abstains and lenient),
+            checked_text(query, "The query", limits.QUERY_CHARS),
+            within(self._namespace, user_id, agent_id),
+            tokens,
+            as_of=as_of,
+            min_similarity=None
+            if lenient and self._is_served_whole
+            else config.recall_min_relevance,
+            keep_keyword_hits=lenient,
+            prior=None if weighs or self._is_served_whole else config.prior(),
+            pinned=[MemoryLayer.IDENTITY.value] if serving.derives_rules else PINNED,
+        )
+        engine.touch([memory.id for memory in context.memories])
+        return context
+
     def report_outcome(
         self, memory_ids: Iterable[UUID | str], success: bool, weight: float = 1.0
     ) -> None:
         """Adds `weight` to each memory's score, or on failure takes away 1.5 times as much."""
-        delta = weight if success else -_FAILURE_WEIGHT * weight
+        delta = weight if success else -FAILURE_WEIGHT * weight
         self._backend.reinforce(id_texts(memory_ids), delta, within(self._namespace))
 
     def remember_now(

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from lab.clock import When
+from lab.engine.asynchronous import AsyncAPI
 from lab.engine.write.policy import Dialogue
 from lab.mem0.base import BaseMemory, Ids, Metadata, Results
 from lab.mem0.exceptions import Mem0ValidationError
@@ -21,6 +22,8 @@ class TeleMemory(BaseMemory):
 
     config_class = TeleMemoryConfig
     folder_name = "telemem"
+    shared_user_ids = (scopes.EVENTS,)
+    _reranks_by_default = True
 
     @property
     def buffer_size(self) -> int:
@@ -137,6 +140,9 @@ class TeleMemory(BaseMemory):
         )
         return {"results": [result | {"source": hit.memory.scope.user} for hit, result in found]}
 
+    def _searched(self, request: Request, filters: Metadata) -> list[Within]:
+        return scopes.searched(request)
+
     def _erased_with(self, request: Request) -> list[Within]:
         return scopes.erased_with(request)
 
@@ -208,6 +214,10 @@ class TeleMemory(BaseMemory):
 
         with self._mirror.removed():
             return erase_mm(self.engine, video, output_dir, (user_id, agent_id, run_id))
+
+
+class AsyncTeleMemory(AsyncAPI, of=TeleMemory):
+    """`TeleMemory` for asyncio. Await each of its methods, and use it in `async with`."""
 
 
 def _read(
