@@ -184,18 +184,20 @@ def _nearby(pool: Pool, matches: Matches) -> NamedValues:
 
 def _passages(pool: Pool, matches: Matches) -> NamedValues:
     """Yields how well the stretch of talk around each candidate matches, at several widths."""
-    collection, at = pool.collection, pool.candidates
-    place = collection["place"][at]
-    left = collection.episodes["size"][collection["episode"][at]] - place - 1
-    starts = pool.positions.searchsorted(at - np.minimum(place, _REACHES))
-    ends = pool.positions.searchsorted(at + np.minimum(left, _REACHES), "right")
+    collection, episode = pool.collection, pool.collection["episode"][pool.positions]
+    # Positions would not do, since other sessions' memories may be written in between.
+    keys = (episode.astype(np.int64) << 32) + collection["place"][pool.positions]
+    order, own = keys.argsort(kind="stable"), keys[pool.own]
+    starts = keys[order].searchsorted(own - _REACHES)
+    ends = keys[order].searchsorted(own + _REACHES, "right")
     for name, shares in (("keywords", matches.keyword_share), ("meaning", matches.meaning_share)):
-        strength = np.maximum(shares, 0) ** 2
-        below = strength.cumsum() - strength
+        below = np.zeros(len(shares), np.float32)
+        np.cumsum(np.maximum(shares[order], 0) ** 2, out=below[1:])
         around = below[ends] - below[starts]
         around /= np.maximum(around.max(axis=1, keepdims=True), 0.5)
         yield from zip((f"{name}_{width}" for width in _WIDTHS), around, strict=True)
-    yield "long_talk", np.log1p(np.minimum(place + left, 200) / 40)
+    others = collection.episodes["size"][episode[pool.own]] - 1
+    yield "long_talk", np.log1p(np.minimum(others, 200) / 40)
 
 
 def _session(pool: Pool, matches: Matches) -> NamedValues:

@@ -44,7 +44,7 @@ def test_folds_score_only_unseen_conversations_and_otherwise_the_run_says_so(ran
 
 
 def test_each_fold_fits_one_model_on_all_the_datasets():
-    data = [talks(4), lab.load(talks(2), name="other")]
+    data = [talks(4), lab.load(talks(6).subset(["c4", "c5"]), name="other")]
     assert run({"p": Ingest() >> Cheat(expects=3)}, data, folds=2).ok
     failed = run({"p": Ingest() >> Cheat(expects=1), "bm25": "bm25"}, data, folds=2)
     assert failed.summary["status"].tolist() == ["failed", "ok"] * 2
@@ -84,8 +84,7 @@ def test_there_must_be_something_to_fit():
 
 
 def test_a_conversation_that_two_datasets_share_is_in_one_fold():
-    whole = lab.load("sample")
-    part = whole.subset(whole.conversation_ids[1:])
+    whole, part = talks(9), talks(4)
     for seed in range(5):
         folds = assign_folds({"whole": whole, "part": part}, 3, seed)
         assert folds["part"].items() <= folds["whole"].items()
