@@ -138,8 +138,9 @@ class Writer:
     ) -> tuple[list[WriteResult], list[Job]]:
         """Stores all the dialogues or none, and queues their extraction in the same step."""
         engine = self.engine
-        state = engine.store.state
-        planned = [self._entries(dialogue, policy, infer) for _, dialogue in calls]
+        with engine.store.database.read():
+            state = engine.store.state
+            planned = [self._entries(dialogue, policy, infer) for _, dialogue in calls]
         new = [m for of_dialogue in planned for entries in of_dialogue for m in entries.new]
         texts = list(dict.fromkeys(m.passage for m in new if m.layer != TRANSCRIPT))
         vectors = dict(zip(texts, engine.embed(texts), strict=True))
