@@ -4,6 +4,7 @@ BIN := .venv/$(SCRIPTS)
 EXTRAS := .venvs/extras/$(SCRIPTS)
 PEERS := .venvs/peers/$(SCRIPTS)
 READY := .venv/.ready
+PARALLEL := -n auto --maxprocesses 4 --dist worksteal
 
 .PHONY: setup demo test test-wheel test-platforms test-oldest test-newest test-slow test-llm lint
 .PHONY: docs notebook notebooks simulate locomo weights extras peers bench
@@ -17,7 +18,7 @@ demo notebook: $(READY)
 	$(PYTHON) start.py $@
 
 test: $(READY)
-	$(BIN)/pytest -q -n auto --maxprocesses 4 -m "not slow"
+	$(BIN)/pytest -q $(PARALLEL) -m "not slow"
 
 test-wheel: $(READY)
 	rm -rf dist
@@ -38,7 +39,7 @@ test-newest: RESOLUTION = highest
 test-oldest test-newest: $(READY)
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venvs/$@
 	$(BIN)/uv pip install --quiet --python .venvs/$@ --resolution $(RESOLUTION) -r pyproject.toml --extra dev -e .
-	.venvs/$@/bin/pytest -q -n auto --maxprocesses 4 -m "not slow"
+	.venvs/$@/bin/pytest -q $(PARALLEL) -m "not slow"
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -78,7 +79,7 @@ $(PEERS)/.ready: experiments/peers/requirements.txt
 	touch $@
 
 test-slow: extras peers
-	$(EXTRAS)/pytest -q -m slow -k "not real_server"
+	$(EXTRAS)/pytest -q $(PARALLEL) -m slow -k "not real_server"
 
 test-llm: extras
 	$(EXTRAS)/python experiments/serve_llm.py $(EXTRAS)/pytest -q -m slow -k real_server
