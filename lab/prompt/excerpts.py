@@ -10,7 +10,8 @@ from lab.text.sentences import chunks
 from lab.text.words import count_tokens, keywords
 
 GAP = "…"
-_PASSAGE_CHARS = 200
+_PASSAGE_TOKENS = 50
+_CHARS_PER_TOKEN = 4
 _MOST_EMBEDDED = 24
 
 
@@ -18,9 +19,9 @@ def excerpt(text: str, tokens: int, search: Search, encoder: Encoder | None = No
     """Gives the best passages that fit into `tokens`, in their order, with "…" for each gap.
 
     A passage scores by the query's keywords that few other passages have, and with an `encoder`
-    also by its cosine with the query. The result is "" if not even one passage fits.
+    also by its cosine with the query.
     """
-    passages = chunks(text, max(min(_PASSAGE_CHARS, 3 * tokens), 1))
+    passages = _passages(text, min(tokens - 2, _PASSAGE_TOKENS))
     scores = _keyword_scores(passages, search.text)
     if encoder is not None:
         read = np.argsort(-scores, kind="stable")[:_MOST_EMBEDDED]
@@ -31,6 +32,15 @@ def excerpt(text: str, tokens: int, search: Search, encoder: Encoder | None = No
             kept.append(place)
             room -= cost
     return _with_gaps(passages, kept)
+
+
+def _passages(text: str, tokens: int) -> list[str]:
+    """Cuts a text, between sentences where it can, into passages of at most `tokens`."""
+    return [
+        part
+        for passage in chunks(text, _CHARS_PER_TOKEN * tokens)
+        for part in ([passage] if count_tokens(passage) <= tokens else chunks(passage, tokens))
+    ]
 
 
 def _with_gaps(passages: list[str], kept: list[int]) -> str:

@@ -66,7 +66,7 @@ class Line:
         """The speaker, the words and the notes, on one line and with no tag in it."""
         memory = self.memory
         said = words_of(memory) if self.excerpt is None else self.excerpt
-        name = author(memory.speaker, memory.role, memory.scope.user) or memory.role
+        name = name_of(memory)
         parts = ["-", "[outdated]" * self.is_outdated, name and f"{name[:_LONGEST_NAME]}:", said]
         for phrase, meaning in (memory.notes or annotated(memory).notes).items():
             if phrase in said and _ISO_DAY.match(meaning):
@@ -81,9 +81,16 @@ class Line:
         return count_tokens(self.text)
 
 
+def name_of(memory: Memory) -> str:
+    """Gives who said it: its speaker, else the user whose own message it is, else its role."""
+    is_copy = bool(memory.parents) and not memory.derived_from  # Anyone may have said the original.
+    return author(memory.speaker, memory.role, "" if is_copy else memory.scope.user) or memory.role
+
+
 def words_of(memory: Memory) -> str:
-    """Gives the text of a memory, without its speaker's name in front."""
-    return split_name_prefix(memory.text, memory.speaker)[1] if memory.speaker else memory.text
+    """Gives the text of a memory, without that name in front."""
+    name = name_of(memory)
+    return split_name_prefix(memory.text, name)[1] if name else memory.text
 
 
 def render(lines: Sequence[Line], remark: str = "") -> PromptContext:

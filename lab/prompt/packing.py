@@ -23,8 +23,11 @@ LEAST_TOKENS = 50
 PROFILE_SHARE = 0.15
 
 _LEAST_PROFILE_TOKENS = 40
+_LEAST_HIT_TOKENS = 30
+"""The profile leaves this much room for the best hit, if that needs it."""
 _LEAST_LINE_TOKENS = 80
 """A line of this size is cut only if it is the best hit, and the budget cannot hold it."""
+_LEAST_EXCERPT_TOKENS = 10
 _LINES_PER_BUDGET = 5
 """While other hits wait, one line takes no more than a fifth of the budget."""
 _BEST = 5
@@ -64,9 +67,11 @@ class ContextPacker:
         page = _Page((self.tokens or sys.maxsize) - layout.FRAME_TOKENS - _REMARK_TOKENS, ranked)
         profile = standing_profile(search, self.encoder, self.pinned) if self.profile else []
         share = max(self.profile * (self.tokens or DEFAULT_TOKENS), _LEAST_PROFILE_TOKENS)
-        share = min(int(share), page.room * 2 // 3) if len(ranked.positions) else int(2 * share)
+        share = int(share if len(ranked.positions) else 2 * share)
+        best = [Line(memory) for memory in search.fetch(ranked.positions[:1])]
+        for_best = sum(min(b.tokens + page.heading_tokens(b), _LEAST_HIT_TOKENS) for b in best)
 
-        _add_profile(page, search, profile, share)
+        _add_profile(page, search, profile, min(share, page.room - for_best))
         has_hits = self._add_hits(page, search, ranked)
         if has_hits:  # What the hits leave over may go to the profile, up to its share again.
             _add_profile(page, search, profile, share)
@@ -115,7 +120,7 @@ class _Page:
 
     @staticmethod
     def _message(memory: Memory) -> object:
-        return memory.time, memory.speaker, memory.role, memory.text
+        return memory.time, layout.name_of(memory), memory.text
 
     @property
     def lines(self) -> list[Line]:
@@ -188,8 +193,9 @@ def _cut(line: Line, tokens: int, search: Search, encoder: Encoder | None = None
     if line.tokens <= tokens:
         return line
     room = tokens - replace(line, excerpt="").tokens
-    while room > 2 and (part := excerpt(layout.words_of(line.memory), room, search, encoder)):
-        short = replace(line, excerpt=part)
+    text = layout.words_of(line.memory)
+    while room >= _LEAST_EXCERPT_TOKENS:
+        short = replace(line, excerpt=excerpt(text, room, search, encoder))
         if short.tokens <= tokens:
             return short
         room = min(room - 1, room * tokens // short.tokens)  # Notes and escapes took some room.

@@ -11,7 +11,7 @@ from lab.index.traits import NAMES
 from lab.models.encoder import Encoder
 from lab.prompt.constraints import ConstraintDetector, detector_for
 from lab.prompt.excerpts import GAP
-from lab.prompt.layout import Line, words_of
+from lab.prompt.layout import Line, name_of, words_of
 from lab.ranking.search import Search
 from lab.records import Memory, same_voice
 from lab.text.speakers import ASSISTANT_ROLES
@@ -61,7 +61,7 @@ def _constraints(search: Search, encoder: Encoder, mask: np.ndarray) -> list[dic
         if stated := detector.constraints_in(memory, encoder):
             line = _line(memory, [constraint.sentence for constraint in stated])
             weight = max(c.score + float(c.vector @ search.vector) for c in stated)
-            found[f"{memory.speaker}: {line.excerpt or memory.text}"] = weight, position, line
+            found[f"{name_of(memory)}: {line.excerpt or memory.text}"] = weight, position, line
     best = sorted(found.values(), key=lambda item: -item[0])[:_MOST_CONSTRAINTS]
     return [_with_successor(search, position, line, mask) for _, position, line in best]
 
@@ -105,7 +105,7 @@ def _with_successor(search: Search, position: int, line: Line, mask: np.ndarray)
     pairs = [
         Pair(0, place, cosine)
         for place, cosine in enumerate(cosines.tolist(), 1)
-        if cosine >= _RELATED and same_voice(line.memory, memories[place])
+        if cosine >= _RELATED and _same_person(line.memory, memories[place])
     ]
     for verdict in search.judge.verdicts(memories, pairs) if pairs else ():
         if verdict.relation is Relation.UPDATE and verdict.stale == 0:
@@ -113,3 +113,7 @@ def _with_successor(search: Search, position: int, line: Line, mask: np.ndarray)
             stale = Line(line.memory, line.excerpt, is_outdated=True, in_profile=True)
             return {int(later[verdict.current - 1]): successor, position: stale}
     return {position: line}
+
+
+def _same_person(a: Memory, b: Memory) -> bool:
+    return a.scope.user == b.scope.user and same_voice(a, b)

@@ -79,11 +79,13 @@ def test_a_past_time_shows_what_held_then():
     assert "peanuts" not in shown
 
 
-def test_a_message_of_a_batch_is_shown_once():
+@pytest.mark.parametrize("named", [{"name": "Ann"}, {}])
+def test_a_message_of_a_batch_is_shown_once_and_not_as_the_readers_own(named):
     with opened("telemem") as store:
-        dialogue = [{"role": "user", "name": "Ann", "content": "I keep bees in Porto."}]
+        dialogue = [{"role": "user", **named, "content": "I keep bees in Porto."}]
         store.add_batch([dialogue], user_id=["Ann", "Bo"])
-        assert str(store.context("Who keeps bees?", user_id="Bo")).count("bees") == 1
+        shown = str(store.context("Who keeps bees?", user_id="Bo"))
+        assert (shown.count("bees"), shown.count("Bo")) == (1, 0)
         assert store.context("Who keeps bees?", user_id="Eve").memories == []
 
 
@@ -97,3 +99,9 @@ def test_a_budget_that_can_hold_nothing_is_refused(tokens):
 def test_mem0_refuses_a_context_for_nobody(filters):
     with opened("mem0") as store, pytest.raises(InputError, match="needs a user_id"):
         store.context("bees", filters=filters)
+
+
+def test_a_long_turn_without_spaces_is_cut_too():
+    filler = "今天天气很好，我们去公园散步。" * 40
+    with opened("mem0", [f"{filler}门的密码是郁金香。{filler}"]) as store:
+        assert "郁金香" in str(store.context("门的密码是什么？", user_id="u1", tokens=80))

@@ -67,3 +67,16 @@ def test_pinned_memories_come_and_cannot_crowd_out_a_constraint():
     assert "bicycle" in shown
     assert "yacht" not in str(context)
     assert "sauce" in str(context)
+
+
+def test_of_two_users_who_are_asked_about_together_each_keeps_their_own_constraints():
+    with opened("mem0") as store:
+        for user, text in [
+            ("Ann", "I'm vegan."),
+            ("Bo", "I'm vegan."),
+            ("Bo", "I'm not vegan now."),
+        ]:
+            say(store, text, user)
+        shown = str(store.context("How far is the moon?", user_id=["Ann", "Bo"]))
+    assert "- Ann: I'm vegan." in shown
+    assert "- [outdated] Bo: I'm vegan." in shown
