@@ -5,17 +5,18 @@ x-llm: &llm
   model: HuggingFaceTB/SmolLM2-1.7B-Instruct
   base_url: http://127.0.0.1:8717/v1
   temperature: 0
-  max_tokens: 400
+  max_tokens: 48
   concurrency: 1
   timeout: 600
-x-answer: &answer {Answer: {llm: *llm}}
+x-reader: &reader {llm: *llm, keep_cut_off: true}  # A small model may never stop by itself.
+x-answer: &answer {Answer: *reader}
 # The others get their hits in the same layout, without lab's profile, neighbours and encoder.
 x-hits-alone: &hits-alone {PackContext: {tokens: 400, profile: 0, neighbours: false, encoder: null}}
 datasets:
   - {source: locomo, sample: 100}
   - {source: realtalk, sample: 100}
 pipelines:
-  no-memory: [{NoMemory: {llm: *llm}}]
+  no-memory: [{NoMemory: *reader}]
   telemem: [experiments.peers.pipelines:telemem, *hits-alone, *answer]
   mem0: [experiments.peers.pipelines:mem0, *hits-alone, *answer]
   lab: [Remember, Rank, Abstain, MinSimilarity, {PackContext: {tokens: 400}}, *answer]

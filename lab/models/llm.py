@@ -119,10 +119,14 @@ class LLM:
         self,
         messages: Sequence[Mapping[str, Any]],
         tools: Sequence[Mapping[str, Any]] | None = None,
+        keep_cut_off: bool = False,
     ) -> Reply:
-        """Sends `messages`, and any `tools` that the model may call, both in OpenAI's format."""
+        """Sends `messages`, and any `tools` that the model may call, both in OpenAI's format.
+
+        With `keep_cut_off`, a reply that ends at the token limit is given as it stands.
+        """
         request = self._request(messages, tools=list(tools) if tools else None)
-        return self._answer(request, lambda reply: reply)
+        return self._answer(request, lambda reply: reply, keep_cut_off)
 
     def ask(self, system: str, user: Content) -> str:
         """Gives the text of the reply to one `user` message. The `system` prompt may be empty."""
@@ -171,13 +175,15 @@ class LLM:
         request = {**self.config.request_settings(), "messages": list(messages), **extra}
         return {name: value for name, value in request.items() if value is not None}
 
-    def _answer(self, request: dict[str, Any], use: Callable[[Reply], T]) -> T:
+    def _answer(
+        self, request: dict[str, Any], use: Callable[[Reply], T], keep_cut_off: bool = False
+    ) -> T:
         key = self._key(request)
         path = self.cache / f"{key}.json" if self.cache else None
         if path:
             with suppress(OSError, ValueError, ModelError):  # Missing or damaged: ask again.
                 completion = Completion.model_validate_json(path.read_bytes())
-                result = use(completion.reply())
+                result = use(completion.reply(keep_cut_off))
                 self.usage.add(cached_calls=1)
                 costs.charge({key: completion.lab_price or _price(completion, _UNTIMED)})
                 return result
@@ -188,7 +194,7 @@ class LLM:
             spent = completion.lab_price = costs.Price.total([spent, _price(completion, time)])
             costs.charge({key: spent})
             try:
-                reply = completion.reply()
+                reply = completion.reply(keep_cut_off)
                 result = use(reply)
             except ValueError as error:
                 fault = str(error)[:500]

@@ -112,8 +112,8 @@ class Completion(BaseModel):
         answer = text.rpartition("</think>")[2].strip()
         return "" if answer.startswith("<think>") else answer
 
-    def reply(self) -> Reply:
-        """Raises ModelError for a refusal, and for a filtered, cut-off or empty answer."""
+    def reply(self, keep_cut_off: bool = False) -> Reply:
+        """Raises ModelError for a refused, filtered or empty answer, or by default a cut one."""
         choice, tokens = self.choices[0], self.usage or Tokens()
         if choice.message.refusal:
             raise ModelError(f"The model refused: {excerpt(choice.message.refusal)}")
@@ -121,7 +121,7 @@ class Completion(BaseModel):
             raise ModelError("The server's content filter withheld the reply.")
         if choice.finish_reason == "error":
             raise ModelError("The server broke off the reply, and gave no reason. Try again.")
-        if choice.finish_reason == "length":
+        if choice.finish_reason == "length" and not (keep_cut_off and self.text):
             raise ModelError(
                 "The reply was cut off at the token limit, which also counts a model's "
                 f"reasoning. Raise max_tokens. It began: {excerpt(self.text)}"

@@ -44,6 +44,8 @@ class _LLMAnswerer(Step):
     """The language model that answers."""
     prompt: str = PROMPT
     """Its system prompt."""
+    keep_cut_off: bool = False
+    """Whether a reply that ends at the LLM's `max_tokens` is scored as it stands."""
 
     @abstractmethod
     def _texts(self, tables: Tables, context: Context) -> Sequence[str]:
@@ -54,7 +56,8 @@ class _LLMAnswerer(Step):
 
         def ask(asked: tuple[object, str]) -> Reply:
             with charged_to(question_account(asked[0])):
-                return llm.chat([system, {"role": "user", "content": asked[1]}])
+                question = {"role": "user", "content": asked[1]}
+                return llm.chat([system, question], keep_cut_off=self.keep_cut_off)
 
         questions = tables["questions"]
         rows = zip(questions.to_dict("records"), self._texts(tables, context), strict=True)

@@ -6,7 +6,7 @@ from lab.errors import InputError, ModelError
 from lab.steps.core.context import Context
 from lab.text.words import count_tokens
 from tests.real_llm import real_llm_config
-from tests.scripted_server import Fault, ScriptedServer
+from tests.scripted_server import Fault, Say, ScriptedServer
 
 
 def tables(**question):
@@ -79,6 +79,15 @@ def test_choices_are_lettered_and_the_day_is_given():
 def test_a_failure_is_not_an_empty_answer(failure):
     with ScriptedServer(failure) as server, pytest.raises(ModelError):
         from_memory(server.config()).run(tables(), Context())
+
+
+def test_a_reply_that_is_cut_off_is_kept_only_on_request_and_then_cached(tmp_path):
+    with ScriptedServer(Say("Porto, which", finish_reason="length")) as server:
+        keeping, context = from_memory(server.config(), keep_cut_off=True), Context(cache=tmp_path)
+        replies = [keeping.run(tables(), context)["reply"][0] for _ in range(2)]
+        assert (replies, len(server.chats)) == (["Porto, which"] * 2, 1)
+        with pytest.raises(ModelError, match="cut off"):
+            from_memory(server.config()).run(tables(), context)
 
 
 @pytest.mark.slow

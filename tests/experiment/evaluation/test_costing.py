@@ -117,7 +117,10 @@ def test_an_llms_calls_tokens_and_time_count_also_when_its_replies_are_cached(cl
     with ScriptedServer(reply) as server:
         llm = server.config(concurrency=1)
         writing = Ingest() >> lab.Extract(llm=llm)
-        pipelines = {"a": writing >> BM25(), "b": writing >> BM25(b=0) >> lab.Answer(llm=llm)}
+        pipelines = {
+            "a": writing >> BM25(),
+            "b": writing >> BM25(b=0) >> lab.Answer(llm=llm, encoder=None),
+        }
         cold = run(pipelines, talks(1))
         warm = run(pipelines, talks(1), how={"fresh": True})
         assert len(server.chats) == 8
