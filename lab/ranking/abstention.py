@@ -18,12 +18,12 @@ from lab.ranking.pool import DOC_FREQS
 from lab.ranking.question import period_asked_for, read_question
 from lab.ranking.search import Ranked, Search
 from lab.ranking.signals import measure
-from lab.text.words import is_english, stem
+from lab.text.words import foreign_share, is_english, stem
 
 WEIGHTS = Path(__file__).with_name("abstention.json")
 ENCODERS = ("minilm", "minilm-fp32")
 """The encoders whose cosines the model knows."""
-LEAST_CHANCE = 0.15
+LEAST_CHANCE = 0.18
 """The APIs return nothing if the chance that anything is relevant is lower than this."""
 
 _BEST_OF = (
@@ -66,7 +66,8 @@ def can_tell(search: Search) -> bool:
     if is_english(search.text):
         return True
     nearest = positions[[values[:, names.index("meaning.plain")].argmax()]]
-    return is_english(search.fetch(nearest)[0].text[:_READ_CHARS])
+    text = search.fetch(nearest)[0].text[:_READ_CHARS]
+    return is_english(text) or (text.isascii() and foreign_share(search.text) > 0.5)
 
 
 def signals(search: Search) -> dict[str, float]:
