@@ -8,6 +8,7 @@ PARALLEL := -n auto --maxprocesses 4 --dist worksteal
 
 .PHONY: setup demo test test-wheel test-platforms test-oldest test-newest test-slow test-llm lint
 .PHONY: docs notebook notebooks simulate locomo weights extras peers bench
+.PHONY: suite context answers planted-errors
 
 setup: $(READY)
 
@@ -58,6 +59,15 @@ notebooks: $(READY)
 locomo: $(READY)
 	$(BIN)/lab run experiments/locomo.yaml --out runs/locomo
 
+# Scores the pipelines on all ten datasets, cross-validated, and writes the leaderboard.
+suite: $(READY)
+	$(BIN)/lab run experiments/suite.yaml --out runs/suite
+
+# How much of the evidence a context holds, and whether lasting constraints reach it.
+context: $(READY)
+	$(BIN)/lab run experiments/context.yaml --out runs/context
+	$(BIN)/python -m experiments.constraints locomo
+
 weights: $(READY)
 	$(BIN)/lab fit locomo beam --out lab/ranking/weights.json
 
@@ -83,6 +93,14 @@ test-slow: extras peers
 
 test-llm: extras
 	$(EXTRAS)/python experiments/serve_llm.py $(EXTRAS)/pytest -q -m slow -k real_server
+
+planted-errors: extras
+	$(EXTRAS)/python -m experiments.planted_errors
+
+# A small model answers 200 questions from each memory. Run it again to resume it.
+answers: $(READY) extras peers
+	LAB_LLM_PORT=8717 $(EXTRAS)/python experiments/serve_llm.py \
+		$(BIN)/python -m lab run experiments/answers.yaml --out runs/answers --workers 1
 
 bench: $(READY) extras peers
 	$(BIN)/python -m experiments.bench $(ARGS)
