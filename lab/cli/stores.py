@@ -12,9 +12,11 @@ commands = typer.Typer()
 
 @commands.command("import")
 def import_(
-    source: Annotated[Path, typer.Argument(help="TeleMem's FAISS folder, or Extremis's home.")],
+    source: Annotated[
+        Path, typer.Argument(help="A chat export, TeleMem's FAISS folder, or Extremis's home.")
+    ],
     to: Annotated[
-        Path | None, typer.Option(help="The new store's folder. Default: that API's own.")
+        Path | None, typer.Option(help="The store's folder. Default: that API's own.")
     ] = None,
     config: Annotated[
         Path | None, typer.Option(help="A TeleMem config, whose embedder the new store will use.")
@@ -22,26 +24,60 @@ def import_(
     mem0: Annotated[
         bool, typer.Option("--mem0", help="Copy a FAISS store for lab.mem0, not for lab.telemem.")
     ] = False,
+    user: Annotated[
+        str | None, typer.Option(help="For a chat export: the user id whose memories it becomes.")
+    ] = None,
+    api: Annotated[
+        str | None,
+        typer.Option(help="For a chat export: mem0, extremis or telemem (default)."),
+    ] = None,
+    option: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="For a chat export: such as dayfirst=true."),
+    ] = None,
 ) -> None:
-    """Copy a store that the real TeleMem, mem0 or Extremis wrote. The source is left unchanged."""
+    """Copy a chat export, or a store of the real TeleMem, mem0 or Extremis, into a store.
+
+    The source is left unchanged, and what was copied before is skipped.
+    """
     from lab.extremis import importer as extremis
     from lab.telemem import importer as telemem
 
     source = source.expanduser()
     if not source.exists():
         raise InputError(f"{source} does not exist. Check the path.")
-    if docstores := telemem.docstores(source):
+    is_export = source.suffix == ".json" and not _is_docstore(source)
+    docstores = [] if is_export else telemem.docstores(source)
+    is_extremis = source.suffix == ".db" or (source / "local.db").exists()
+    if (docstores or is_extremis) and (user or api or option):
+        raise InputError(f"{source} is a store. --user, --api and --option are for chat exports.")
+    if docstores:
         _from_telemem(docstores, to, config, mem0)
-    elif source.suffix == ".db" or (source / "local.db").exists():
+    elif is_extremis:
         if config:
             raise InputError("--config is for TeleMem. Extremis reads its EXTREMIS_ variables.")
         typer.echo(f"Imported {extremis.import_store(source, to):,} memories from Extremis.")
+    elif user and user.strip():
+        from lab.cli.store.importing import import_chats
+
+        typer.echo(
+            import_chats(source, user, to, api or ("mem0" if mem0 else None), config, option)
+        )
     else:
         raise InputError(
             f"{source} holds neither TeleMem's NAME.faiss with NAME.json nor Extremis's local.db. "
+            "If it is a chat export, say whose memories it becomes: --user NAME. "
             "Qdrant's files and an old NAME.pkl hold pickles, which lab never loads; a current "
             "TeleMem turns NAME.pkl into NAME.json when it opens the store."
         )
+
+
+def _is_docstore(file: Path) -> bool:
+    from lab.data.chats.exports import head_of
+
+    return file.with_suffix(".faiss").exists() or (
+        file.is_file() and not head_of(file).keys.isdisjoint({"docstore", "index_to_id"})
+    )
 
 
 def _from_telemem(docstores: list[Path], to: Path | None, config: Path | None, mem0: bool) -> None:

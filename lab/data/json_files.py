@@ -20,7 +20,7 @@ _DECODER = json.JSONDecoder(
 _NOT_BLANK = re.compile(r"[^\s\ufeff]")
 
 
-def read_text(path: Path) -> str:
+def read_text(path: File) -> str:
     try:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
@@ -39,11 +39,11 @@ def parse_json(text: str, where: object) -> Any:
         return _DECODER.decode(text)
 
 
-def read_json(path: Path) -> Any:
+def read_json(path: File) -> Any:
     return parse_json(read_text(path), path)
 
 
-def read_records(path: Path) -> list[tuple[str, Any]]:
+def read_records(path: File) -> list[tuple[str, Any]]:
     """Gives the items of a JSON list, or successive JSON values, each with its location."""
     text = read_text(path)
     records: list[tuple[str, Any]] = []

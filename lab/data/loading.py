@@ -13,10 +13,11 @@ from lab.data.cards import Card, cards, find_card
 from lab.data.dataset import Dataset
 from lab.data.options import checked_options, located
 from lab.data.own.tables import assemble
+from lab.data.own.turns import NO_SPEAKER
 from lab.data.readers import TABLE_OPTIONS, detect_reader, find_reader
 from lab.errors import InputError, unknown
 
-_WARNED_OF = (DANGLING, "turn ids assumed", "turns without text", "torn lines")
+_WARNED_OF = (DANGLING, NO_SPEAKER, "turn ids assumed", "turns without text", "torn lines")
 
 
 def load(

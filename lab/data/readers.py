@@ -12,9 +12,21 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from lab.data.builder import DatasetBuilder
+from lab.data.chats import (
+    chatgpt,
+    claude,
+    coding_agents,
+    discord,
+    messenger,
+    sharegpt,
+    slack,
+    telegram,
+    whatsapp,
+)
+from lab.data.chats.exports import contents, is_zip
 from lab.data.json_files import expecting, first_keys
 from lab.data.options import Options, options_of
-from lab.data.own import chatgpt, extremis_log, messages, store, tables
+from lab.data.own import extremis_log, messages, store, tables
 from lab.data.own.table_files import RawTable, read_rows
 from lab.data.published import (
     beam,
@@ -35,6 +47,18 @@ from lab.user_code import import_named
 Read = TypeVar("Read", bound=Callable[..., Any])
 TABLE_OPTIONS = options_of(partial(tables.assemble, None))
 """The options of the checks that plain tables go through: questions, dayfirst and timezone."""
+CHATS = {
+    "chatgpt": chatgpt,
+    "claude": claude,
+    "coding-agent": coding_agents,
+    "discord": discord,
+    "messenger": messenger,
+    "sharegpt": sharegpt,
+    "slack": slack,
+    "telegram": telegram,
+    "whatsapp": whatsapp,
+}
+"""The modules that read the exports of apps. Each has an `EXPORT` and a function `read`."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +91,8 @@ class DatasetReader:
         """Calls the function, and checks what it gives like any other table of the user's."""
         own = {name: options[name] for name in options_of(self.function) if name in options}
         rest = {name: value for name, value in options.items() if name not in own}
+        if self.is_built_in and "dayfirst" in own:  # The questions' dates are written alike.
+            rest["dayfirst"] = own["dayfirst"]
         with expecting(f"the {self.name}", paths[0]):
             result = self.function(*paths, **own)
             if isinstance(result, DatasetBuilder):
@@ -149,12 +175,30 @@ def detect_reader(path: Path) -> tuple[DatasetReader, Path]:
 
     A file that no reader recognises is taken for a table of turns.
     """
-    if (reader := _recognise(path)) or path.is_file():
+    if (reader := _recognise(path)) or (path.is_file() and not is_zip(path)):
         return reader or _READERS["tables"], path
-    known = {file: reader for file in messages.log_files(path) if (reader := _recognise(file))}
-    if len(known) == 1:
+    logs = messages.log_files(path) if path.is_dir() else []
+    known = {file: reader for file in logs if (reader := _recognise(file))}
+    others = {reader.name for reader in known.values()} - CHATS.keys()
+    with contents(path) as files:
+        apps = [name for name, module in CHATS.items() if module.EXPORT.is_among(files)]
+        seen = ", ".join(file.name for file in files[:10]) or "nothing"
+    if len(apps) == 1 and not others:
+        return _READERS[apps[0]], path
+    if len(known) == 1 and others:
         file, reader = known.popitem()
         return reader, file
+    if apps:
+        formats = ", ".join([*apps, *sorted(others)])
+        raise InputError(
+            f"{path} is not one dataset: it holds the formats {formats}. "
+            "Give the path of one export, or choose one with the option format."
+        )
+    if path.is_file():
+        raise InputError(
+            f"{path} holds no conversations.json, nor any other chat export that lab knows: it "
+            f"holds {seen}. Export as JSON, not as HTML. If it holds tables, unpack it first."
+        )
     names = ", ".join(sorted(file.name for file in known or path.iterdir())[:10]) or "nothing"
     raise InputError(
         f"{path} is not one dataset: it holds {names}. Give the path of one file, or name your "
@@ -206,11 +250,8 @@ register_reader("friendsqa", detect=friendsqa.split_files)(friendsqa.read)
 register_reader("temporal", detect=temporal.log_files)(temporal.read)
 register_reader("prefeval", detect=prefeval.data_folder)(prefeval.read)
 register_reader("lifebench", detect=lifebench.person_folders)(lifebench.read)
-register_reader(
-    "chatgpt",
-    keys={"mapping"},
-    detect=lambda path: chatgpt.is_zip(path) or _folder_of("chatgpt", chatgpt.export_files)(path),
-)(chatgpt.read)
+for _name, _module in CHATS.items():
+    register_reader(_name, detect=_module.EXPORT.is_file)(_module.read)
 register_reader(
     "extremis",
     keys=extremis_log.KEYS,

@@ -19,7 +19,7 @@ from lab.video.captioning import caption_clips, clip_memory
 from lab.video.clips import SPEECH_SECONDS, Clip, make_clips, speech_clips
 from lab.video.decoding.reader import Video
 from lab.video.sampling import adaptive, samplers
-from lab.video.subtitles import Cue, read_subtitles
+from lab.video.subtitles import Cue, read_subtitles, read_track
 
 _TOKENS_PER_PICTURE = 450  # What hosted models charge for a frame of the default size, roughly.
 _TOKENS_PER_CLIP = 300
@@ -122,14 +122,16 @@ class Subtitles(Step):
         ]
         if not memories:
             raise InputError(
-                "These videos have no subtitles. Put a .srt or .vtt file of the same name beside "
-                "each, or describe their frames: Adaptive() >> Caption()."
+                "These videos have no subtitles as text. Put a .srt or .vtt file of the same name "
+                "beside each, or describe their frames: Adaptive() >> Caption()."
             )
         return _added(tables, memories)
 
 
 def _cues(video: dict[Any, Any]) -> list[Cue]:
-    return read_subtitles(video["subtitles"]) if video.get("subtitles") else []
+    return (
+        read_subtitles(video["subtitles"]) if video.get("subtitles") else read_track(video["path"])
+    )
 
 
 def _added(tables: Tables, memories: list[Memory]) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Reads SRT and WebVTT. A cue that cannot be read is named in an error, never skipped.
+"""Reads SRT, WebVTT and a video's own track. A cue that cannot be read is named in an error.
 
 The libraries do not keep that promise. Given a broken timing line, pysubs2 adds the cue's text to
 the cue before, and webvtt-py drops the cue. srt reports it, but does not read WebVTT.
@@ -7,16 +7,24 @@ the cue before, and webvtt-py drops the cue. srt reports it, but does not read W
 import html
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+import av
+from av.stream import Disposition
+from av.subtitles.subtitle import AssSubtitle
+
 from lab.errors import InputError
 from lab.limits import check_limit
+from lab.video.decoding.container import opened
 
 MAX_BYTES = 50_000_000
 
 _TIME = r"(?:(\d{1,4}):)?(\d{1,3}):([0-5]?\d)(?:[.,](\d{1,6}))?"
 _TIMING = re.compile(rf"{_TIME}\s*-->\s*{_TIME}(?:\s.*)?")
+_BARE = r"(?:0|[1-9]\d{0,2})"
+_UNPADDED_TIMING = re.compile(r" *--> *".join([rf"{_BARE}:{_BARE}:{_BARE}\.({_BARE})"] * 2))
 _NEAR_TIMING = re.compile(r"(?:[-\d:.,]\S{0,20} ?-->|\d+:\d\d[\d:.,]{0,12} ?[-–—]+ ?>)")
 _VOICE = re.compile(r"<v(?:\.[\w.-]{1,80})?\s([^<>]{1,200})>")
 _MARKUP = re.compile(
@@ -26,6 +34,9 @@ _MARKUP = re.compile(
 )
 _BREAK = re.compile(r"<br ?/?>|\\N")
 _ASIDE = re.compile(r"(?:NOTE|STYLE|REGION)(?:\s|$)")
+_ADJOINING_SECONDS = 0.05
+_Lines = tuple[float, float, list[str]]
+"""A cue's start, end and lines."""
 
 
 class Cue(NamedTuple):
@@ -47,7 +58,7 @@ def read_subtitles(path: str | Path) -> list[Cue]:
     except UnicodeDecodeError as error:
         raise InputError(f"{file} is not UTF-8 text ({error.reason}). Save it as UTF-8.") from None
     is_vtt = lines[0].startswith("WEBVTT")
-    cues = list(_without_rolled_lines(_cues(lines, is_vtt, file), is_vtt))
+    cues = list(_without_rolled_lines(list(_cues(lines, is_vtt, file))))
     if not cues and not is_vtt:
         raise InputError(
             f"{file} holds no subtitles. Give SRT or WebVTT, in which each text follows a line "
@@ -56,11 +67,44 @@ def read_subtitles(path: str | Path) -> list[Cue]:
     return sorted(cues)
 
 
-def _cues(lines: list[str], is_vtt: bool, file: Path) -> Iterator[tuple[float, float, list[str]]]:
+def read_track(video: str | Path) -> list[Cue]:
+    """Gives the cues of the text subtitles inside a video, or none if it has no such track.
+
+    Of several tracks, it reads the default one, or else the first. One that is only for foreign
+    dialogue ("forced") comes last.
+    """
+    with opened(Path(video).expanduser()) as (container, _):
+        streams = container.streams.subtitles
+        tracks = [track for track in streams if track.codec_context and track.codec.text_sub]
+        if not tracks:
+            return []
+        track = min(
+            tracks,
+            key=lambda track: (
+                bool(track.disposition & Disposition.forced),
+                not track.disposition & Disposition.default,
+            ),
+        )
+        origin, cues = (container.start_time or 0) / av.time_base, []
+        for packet in container.demux(track):
+            if not packet.size or packet.pts is None:
+                continue
+            unit = float(packet.time_base or 0)
+            start = round(max(packet.pts * unit - origin, 0), 3)
+            shown = (part for part in packet.decode() if isinstance(part, AssSubtitle))
+            text = b"\n".join(part.dialogue for part in shown).decode(errors="replace")
+            lines = [line for line in map(_plain, text.splitlines()) if line]
+            cues.append((start, round(start + (packet.duration or 0) * unit, 3), lines))
+    return sorted(_without_rolled_lines(cues))
+
+
+def _cues(lines: list[str], is_vtt: bool, file: Path) -> Iterator[_Lines]:
     heads = [n for n, line in enumerate(lines) if _NEAR_TIMING.match(line.strip())]
+    digits = 3 if _counts_milliseconds([lines[head].strip() for head in heads]) else 1
     for head, following in zip(heads, [*heads[1:], len(lines)], strict=False):
         match = _TIMING.fullmatch(lines[head].strip())
-        start, end = (_seconds(*match.groups()[n : n + 4]) for n in (0, 4)) if match else (1, 0)
+        times = [match.groups()[:4], match.groups()[4:]] if match else []
+        start, end = [_seconds(digits, *time) for time in times] or (1, 0)
         if end < start:
             raise InputError(
                 f"{file}, line {head + 1}: {lines[head][:80]!r} is not a start and a later end. "
@@ -70,6 +114,13 @@ def _cues(lines: list[str], is_vtt: bool, file: Path) -> Iterator[tuple[float, f
         if following < len(lines):
             body = _without_label(body, is_vtt)
         yield start, end, [text for text in map(_plain, _spoken(body, is_vtt)) if text]
+
+
+def _counts_milliseconds(timings: list[str]) -> bool:
+    """Tells whether no field is padded, as in Teams's transcripts, where 0:0:7.90 is 7.090 s."""
+    found = [_UNPADDED_TIMING.fullmatch(timing) for timing in timings]
+    fractions = (fraction for timing in filter(None, found) for fraction in timing.groups())
+    return all(found) and any(len(f) == 3 or f[1:] == "0" for f in fractions)
 
 
 def _without_label(body: list[str], is_vtt: bool) -> list[str]:
@@ -92,8 +143,9 @@ def _spoken(body: list[str], is_vtt: bool) -> Iterator[str]:
         yield line
 
 
-def _seconds(hours: str | None, minutes: str, seconds: str, fraction: str | None) -> float:
-    return int(hours or 0) * 3600 + int(minutes) * 60 + float(f"{seconds}.{fraction or 0}")
+def _seconds(digits: int, hours: str | None, minutes: str, seconds: str, part: str | None) -> float:
+    fraction = (part or "").zfill(digits)
+    return int(hours or 0) * 3600 + int(minutes) * 60 + float(f"{seconds}.{fraction}")
 
 
 def _plain(line: str) -> str:
@@ -101,13 +153,28 @@ def _plain(line: str) -> str:
     return " ".join(html.unescape(text).split())
 
 
-def _without_rolled_lines(
-    cues: Iterator[tuple[float, float, list[str]]], is_vtt: bool
-) -> Iterator[Cue]:
-    """Drops the line that scrolling, automatic captions repeat from the cue before."""
-    last, until = None, None
-    for start, end, lines in cues:
-        rolled = is_vtt and start == until and lines[:1] == [last]
-        if text := " ".join(lines[rolled:]):
+def _without_rolled_lines(cues: list[_Lines]) -> Iterator[Cue]:
+    """Drops the lines that scrolling captions repeat from the cue before.
+
+    They scroll if many cues begin with such lines, and go on. Otherwise a repeat was said twice.
+    """
+    rolled = [0, *(_repeated_lines(*pair) for pair in pairwise(cues))]
+    counted = list(zip(cues, rolled, strict=False))
+    goes_on = any(0 < count < len(lines) for (_, _, lines), count in counted)
+    scrolls = goes_on and 4 * sum(map(bool, rolled)) >= len(cues)
+    for (start, end, lines), count in counted:
+        if text := " ".join(lines[count if scrolls else 0 :]):
             yield Cue(start, end, text)
-        last, until = lines[-1] if lines else None, end
+
+
+def _repeated_lines(before: _Lines, cue: _Lines) -> int:
+    if abs(cue[0] - before[1]) > _ADJOINING_SECONDS:
+        return 0
+    return next(
+        (
+            count
+            for count in (3, 2, 1)
+            if before[2][-count:] == cue[2][:count] and count <= len(cue[2])
+        ),
+        0,
+    )

@@ -3,6 +3,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
+from lab.cli.store.opening import locate
 from lab.cli.stores import commands
 from lab.errors import InputError
 from lab.telemem import Memory
@@ -67,3 +68,34 @@ def test_what_cannot_be_imported_is_named_and_nothing_is_made(source, lab_home):
     with pytest.raises(InputError, match="does not exist"):
         lab_import(source / "nowhere")
     assert not list(lab_home.iterdir())
+
+
+CHAT = "25/03/2024, 09:30 - Ann: My locker is 41\n" + "25/03/2024, 09:31 - Bo: ok\n" * 2
+
+
+@pytest.mark.parametrize("api", ["telemem", "mem0", "extremis"])
+def test_a_chat_export_is_imported_once_and_found(tmp_path, api):
+    chat, store = tmp_path / "chat.txt", tmp_path / "store"
+    chat.write_text(CHAT)
+    words = ["--to", store, "--user", "ann"]
+    assert "Imported 3 messages" in lab_import(chat, *words, "--api", api)
+    assert "Imported 0 messages" in lab_import(chat, *words)
+    later = tmp_path / "chat (1).txt"
+    later.write_text(CHAT.replace("Bo:", "Bo Li:") + "26/03/2024, 08:00 - Bo Li: ok\n")
+    assert "Imported 1 messages" in lab_import(later, *words)
+    with locate(str(store), api, None, None).open_api() as memory:
+        search = memory.recall if api == "extremis" else memory.search
+        assert "My locker is 41" in str(search("locker", user_id="ann"))
+        assert "locker" not in str(search("locker", user_id="eve"))
+
+
+def test_a_json_export_needs_its_user_and_what_was_deleted_stays_so(tmp_path):
+    chat = tmp_path / "dialogues.json"
+    chat.write_text(json.dumps([{"conversations": [{"from": "human", "value": "I keep bees."}]}]))
+    with pytest.raises(InputError, match="--user NAME"):
+        lab_import(chat)
+    assert "Imported 1 messages" in lab_import(chat, "--user", "ann")
+    with Memory() as memory:
+        memory.delete(memory.get_all(user_id="ann")["results"][0]["id"])
+    assert "Imported 0 messages" in lab_import(chat, "--user", "ann")
+    assert "Imported 1 messages" in lab_import(chat, "--user", "bo")

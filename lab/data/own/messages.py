@@ -111,7 +111,10 @@ def _row(message: Row, shared: Row, where: str) -> Row:
         message = as_chat_message(message)
         row = shared | _columns(message) | {"text": _text(message), "where": where}
         if "role" not in row:
-            raise KeyError("role")
+            raise InputError(
+                f"{where}: the field 'role' is missing; it has {', '.join(list(message)[:12])}. "
+                "Give each message a role. For an app's export, leave the option format out."
+            )
     return row
 
 

@@ -60,6 +60,9 @@ def assemble(
         own_questions.add_questions(builder, asked, time_format)
     for kind, table in (("turns", turns), ("questions", asked), ("videos", video_rows)):
         builder.repairs += [Repair("", kind, "unused columns", name) for name in table.unused]
+    if turns.unused and not turns.columns & {"speaker", "role"}:
+        detail = f"no column is called speaker or role; not read: {', '.join(turns.unused[:12])}"
+        builder.repairs.append(Repair("", "turns", own_turns.NO_SPEAKER, detail))
     builder.repairs += turns.repairs
     return builder
 

@@ -16,6 +16,7 @@ from lab.limits import TEXT_CHARS, check_limit
 
 _CLOCK = re.compile(r"\d\d?:\d\d(?!.*\d{4})")
 DEFAULT_CONVERSATION = "default"
+NO_SPEAKER = "speakers unknown"
 SHARED_SYNONYMS = {
     **dict.fromkeys(("conversation", "conv_id", "chat_id", "thread_id"), "conversation_id"),
     **dict.fromkeys(("timestamp", "datetime", "created_at", "created"), "time"),

@@ -50,12 +50,12 @@ def add_mm(
     from lab.engine.video.describing import describe_clips, sample_frames
     from lab.telemem.video.settings import VideoSettings
     from lab.video.decoding.reader import Video
-    from lab.video.subtitles import read_subtitles
+    from lab.video.subtitles import read_subtitles, read_track
 
     engine, scope = memory.engine, owner_scope(ids)
     settings = VideoSettings.read(memory.config.vlm, CLIP_SECS=clip_secs, emb_dim=emb_dim)
     video = Video(video_path)
-    cues = read_subtitles(subtitle_path) if subtitle_path else []
+    cues = read_subtitles(subtitle_path) if subtitle_path else read_track(video.path)
     captioner = settings.captioner(optional=bool(cues))
     encoder = settings.encoder(engine.encoder)
     if emb_dim and (size := encoder.encode(["a clip"]).shape[1]) != emb_dim:

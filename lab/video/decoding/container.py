@@ -2,14 +2,16 @@
 
 from array import array
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import av
 import numpy as np
 from av.container import InputContainer
 from av.stream import Disposition
+from av.video.frame import PictureType
 from av.video.stream import VideoStream
 
 from lab.errors import InputError
@@ -53,6 +55,8 @@ class PacketIndex:
     """The bytes of each frame's packet."""
     stamps: np.ndarray | None
     """Each frame's stored timestamp, or None if these are unreliable and frames must be counted."""
+    refreshes_gradually: bool = False
+    """Whether a key frame only begins to renew the picture, which is whole by the next one."""
 
 
 @contextmanager
@@ -118,7 +122,21 @@ def read_index(path: Path) -> PacketIndex:
             keys=np.flatnonzero(is_key[positions]),
             sizes=sizes[positions].astype(np.int32),
             stamps=stamps[positions] if timed else None,
+            refreshes_gradually=stream.codec_context.name == "h264" and _refreshes_gradually(path),
         )
+
+
+def _refreshes_gradually(path: Path) -> bool:
+    """Tells whether one of the first key frames fails to decode on its own, as in a live stream."""
+    with opened(path) as (container, stream):
+        codec = stream.codec_context
+        for packet in islice((p for p in container.demux(stream) if p.is_keyframe), 3):
+            with suppress(av.InvalidDataError):  # Damage is reported when that frame is read.
+                frames = [*codec.decode(packet), *codec.decode(None)]
+                if not any(frame.pict_type == PictureType.I for frame in frames):
+                    return True
+            codec.flush_buffers()
+    return False
 
 
 _NO_STAMP = -(2**62)

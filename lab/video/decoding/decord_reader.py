@@ -22,7 +22,11 @@ def suits(path: Path, index: PacketIndex) -> bool:
     known = index.container == "mov" and index.codec in ("h264", "hevc")
     nothing_hidden = len(index.positions) == index.positions.max() + 1
     closed = np.array_equal(index.positions[index.keys], index.keys)
-    if not (known and nothing_hidden and closed) or index.stamps is None:
+    if (
+        not (known and nothing_hidden and closed)
+        or index.stamps is None
+        or index.refreshes_gradually
+    ):
         return False
     with opened(path) as (container, stream):
         return not any(frame.rotation for frame in islice(container.decode(stream), 1))

@@ -50,7 +50,8 @@ def _needed(index: PacketIndex, frames: np.ndarray) -> np.ndarray:
     if index.stamps is None:
         return np.ones(min(frames[-1] + 32, len(index.times)), bool)
     key_positions = np.append(0, index.positions[index.keys])
-    firsts = key_positions[index.keys.searchsorted(frames, "right")]
+    latest_keys = index.keys.searchsorted(frames, "right")
+    firsts = key_positions[(latest_keys - 2 * index.refreshes_gradually).clip(0)]
     lasts = index.positions[frames] + (index.codec == "vp8")
     needed = np.zeros(lasts.max() + 1, bool)
     for first, last in zip(firsts, lasts, strict=True):

@@ -116,7 +116,11 @@ def test_gaps_in_a_dataframe_and_columns_that_may_be_labels():
     data = load(turns=pd.DataFrame(frame))
     assert data.turns["turn_id"].tolist() == ["7", "row-2"]
     assert "has_answer" not in data.turns
-    assert data.repairs["kind"].tolist() == ["turns without text", "unused columns"]
+    assert data.repairs["kind"].tolist() == [
+        "turns without text",
+        "unused columns",
+        "speakers unknown",
+    ]
 
 
 def test_half_an_emoji_does_not_stop_the_load(write):

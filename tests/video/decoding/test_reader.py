@@ -282,3 +282,12 @@ def test_real_clips_match_a_plain_decode(name):
             if time > 8:
                 break
     assert not ours
+
+
+@pytest.mark.parametrize("reader", ["pyav", "decord"])
+@pytest.mark.parametrize("name", ["live.mp4", "live.mkv", "live.ts"])
+def test_a_stream_that_renews_its_picture_gradually(tmp_path, name, reader):
+    options = {"x264-params": "intra-refresh=1:bframes=0:keyint=20:scenecut=0"}
+    video = Video(encode(tmp_path / name, numbered(120), **options), reader=reader)
+    for wanted in ([61], [0, 20, 21, 39, 100, 119]):
+        assert [number_of(frame.image) for frame in video.read(wanted)] == wanted

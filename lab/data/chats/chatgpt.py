@@ -1,41 +1,32 @@
 """A ChatGPT data export. The account is one conversation, and each of its chats a session."""
 
+import json
 import re
-import zipfile
-import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
+from lab.data.chats.exports import Export
 from lab.data.json_files import stream_records
 from lab.data.own.messages import content_text
 from lab.data.own.table_files import RawTable
 from lab.data.schema import Repair, Row
 from lab.errors import InputError
-from lab.limits import check_limit
 
-UNPACKED_BYTES = 2_000_000_000
-_FILE_NAME = re.compile(r"conversations(-\d+)?\.json")
-_CITATION = re.compile(
-    "\ue200(?:file)?cite\ue202[^\ue200\ue201]*\ue201|【\\d+(?::\\d+)?†[^【】]*】"
+EXPORT = Export("ChatGPT", r"conversations(-\d+)?\.json", lambda head: head.has("mapping"))
+_MARK = re.compile(
+    "\ue200([^\ue200-\ue202]*+)\ue202?([^\ue200\ue201]*)\ue201"
+    "|[\ue200-\ue206]|【\\d+(?::\\d+)?†[^【】]*】"
 )
 _SHOWN_CONTENT = ("text", "multimodal_text")
-
-
-def is_zip(path: Path) -> bool:
-    return path.is_file() and path.suffix.lower() == ".zip"
-
-
-def export_files(folder: Path) -> list[Path]:
-    """Lists conversations.json, or the conversations-000.json and so on of a large export."""
-    return sorted(file for file in folder.iterdir() if _FILE_NAME.fullmatch(file.name))
 
 
 def read(path: Path) -> RawTable:
     """Reads the export's zip file, its folder or its conversations.json."""
     sessions: dict[str, list[Row]] = {}
     unseen = 0
-    for chat in _chats(path):
+    for chat in chain.from_iterable(map(stream_records, EXPORT.files(path))):
         name = chat.get("conversation_id") or chat.get("id") or str(len(sessions) + 1)
         sessions[name] = list(_turns(chat, name, f"{path}, chat {chat.get('title')!r}"))
         messages = sum(bool(node.get("message")) for node in chat["mapping"].values())
@@ -48,22 +39,13 @@ def read(path: Path) -> RawTable:
     return table
 
 
-def _chats(path: Path) -> Iterator[Row]:
-    if not is_zip(path):
-        for file in export_files(path) if path.is_dir() else [path]:
-            yield from stream_records(file)
-        return
-    try:
-        with zipfile.ZipFile(path) as archive:
-            names = [name for name in archive.namelist() if _FILE_NAME.fullmatch(Path(name).name)]
-            if not names:
-                raise InputError(f"{path} holds no conversations.json. Unpack it and load that.")
-            size = sum(archive.getinfo(name).file_size for name in names)
-            check_limit(f"The unpacked size of {path}", size, UNPACKED_BYTES, "Unpack it first.")
-            for name in sorted(names):
-                yield from stream_records(zipfile.Path(archive, name))
-    except (zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"{path} cannot be unpacked ({error}). Download it again.") from None
+def _as_shown(mark: re.Match[str]) -> str:
+    """Gives the words that the app shows for a mark. Citations and widgets have none."""
+    kind, body = mark[1] or "", mark[2]
+    if kind.endswith("entity") or kind == "product":
+        with suppress(ValueError, LookupError, TypeError, RecursionError):
+            return str(json.loads(body)[1])
+    return body.partition("\ue202")[0] if kind in ("url", "link_title", "video") else ""
 
 
 def _once_each(turns: Iterable[Row]) -> list[Row]:
@@ -82,7 +64,7 @@ def _turns(chat: Row, name: str, where: str) -> Iterator[Row]:
         time = message.get("create_time") or time
         if _is_shown(message):
             parts = [part for part in message["content"].get("parts") or () if not _is_sound(part)]
-            if text := _CITATION.sub("", content_text(parts)).strip():
+            if text := _MARK.sub(_as_shown, content_text(parts)).strip():
                 yield {
                     "session_id": name,
                     "turn_id": node_id,
