@@ -85,7 +85,8 @@ def test_a_chat_export_is_imported_once_and_found(tmp_path, api):
     assert "Imported 1 messages" in lab_import(later, *words)
     with locate(str(store), api, None, None).open_api() as memory:
         search = memory.recall if api == "extremis" else memory.search
-        assert "My locker is 41" in str(search("locker", user_id="ann"))
+        found = str(search("locker", user_id="ann"))
+        assert "My locker is 41" in found and "'Bo'" in str(search("Bo ok", user_id="ann"))
         assert "locker" not in str(search("locker", user_id="eve"))
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -45,7 +45,7 @@ def import_chats(
         scope = Scope(place.extremis_config().namespace, user.strip())
         place.open_api().close()  # This makes its folders.
         with place.open_engine() as engine:
-            added = _add_new(engine, _chats(data, scope))
+            added = _add_new(engine, _chats(data, scope), _with_extremis_metadata)
     else:
         with place.open_api() as store:
             added = _add_new(store.engine, _chats(data, Scope(user=user.strip())))
@@ -78,7 +78,20 @@ def _chats(data: Dataset, scope: Scope) -> list[list[Memory]]:
     return list(chats.values())
 
 
-def _add_new(engine: Engine, chats: list[list[Memory]]) -> int:
+def _with_extremis_metadata(message: Memory) -> Memory:
+    """Extremis shows a memory's owner, speaker, role and session only as its metadata."""
+    labels = {
+        "user_id": message.scope.user,
+        "speaker": message.speaker,
+        "role": message.role,
+        "conversation_id": message.session,
+    }
+    return replace(message, metadata={key: value for key, value in labels.items() if value})
+
+
+def _add_new(
+    engine: Engine, chats: list[list[Memory]], finish: Callable[[Memory], Memory] = replace
+) -> int:
     """Each batch is stored whole, so an import that was interrupted can be run again."""
     stored = engine.select(chats[0][0].scope, layers=["episodic"], retired=True, expired=True)
     sessions = {_content(memory): memory.session for memory in stored if memory.time}
@@ -86,7 +99,7 @@ def _add_new(engine: Engine, chats: list[list[Memory]]) -> int:
     messages = [m for chat in chats for m in _identified(chat, _session_of(chat, sessions, sizes))]
     added = 0
     for start in range(0, len(messages), BATCH):
-        new = [annotated(m) for m in _unknown(engine, messages[start : start + BATCH])]
+        new = [finish(annotated(m)) for m in _unknown(engine, messages[start : start + BATCH])]
         vectors = engine.embed([message.passage for message in new])
         with engine.transaction():
             still_new = {message.id for message in _unknown(engine, new)}

@@ -28,7 +28,8 @@ _REMINDER_END = "</system-reminder>"
 def _recognises(head: Head) -> bool:
     signs = ("message.role", "parentUuid", "leafUuid", "snapshot.trackedFileBackups")
     signs_of_codex = ("payload.role", "payload.cli_version", "payload.originator")
-    return any(head.has("type", key) for key in (*signs, *signs_of_codex))
+    is_queued = head.has("type", "operation", "sessionId")
+    return is_queued or any(head.has("type", key) for key in (*signs, *signs_of_codex))
 
 
 EXPORT = Export("coding agent's", r".*\.jsonl", _recognises)

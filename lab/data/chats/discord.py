@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from lab.data.chats.exports import Export, Head
+from lab.data.chats.exports import Export, Head, folder_name
 from lab.data.chats.log import SERVICE, ChatLog, attachment
 from lab.data.json_files import File, read_json
 from lab.data.own.table_files import RawTable
@@ -69,7 +69,7 @@ def _add_own_messages(log: ChatLog, messages: list[Row], file: File) -> None:
         time = message["Timestamp"]
         log.add(
             f"{file}, message {message['ID']}",
-            file.parent.name,
+            folder_name(file),
             message["ID"],
             [message["Contents"], *marks],
             time=time if "+" in time or time.endswith("Z") else f"{time}Z",

@@ -139,6 +139,10 @@ def _listed(archive: zipfile.ZipFile, path: Path) -> list[File]:
     return [zipfile.Path(archive, name) for name in names if not hidden.search(name)]
 
 
+def folder_name(file: File) -> str:
+    return (file.resolve() if isinstance(file, Path) else Path(str(file))).parent.name
+
+
 def head_of(file: File) -> Head:
     with file.open("rb") as stream:
         return _head(stream.read(_HEAD_BYTES).removeprefix(codecs.BOM_UTF8))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from lab.data.chats.exports import Export, Head, check_unpacked, contents
+from lab.data.chats.exports import Export, Head, check_unpacked, contents, folder_name
 from lab.data.chats.log import SERVICE, ChatLog, attachment
 from lab.data.json_files import File, expecting, read_records
 from lab.data.own.table_files import RawTable
@@ -13,8 +13,16 @@ from lab.data.schema import Row
 _DAY_FILE = r"\d{4}-\d\d-\d\d\.json"
 _USER_FILES = ("users.json", "org_users.json")
 _STAMP = re.compile(r'"ts"\s*:\s*"?\d{9,10}\.\d')
-_LINK = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
-_SPOKEN = (None, "bot_message", "me_message", "file_share", "file_comment", "thread_broadcast")
+_LINK = re.compile(r"<((?:[@#!]|\w+:)[^<>|]+)(?:\|([^<>]*))?>")
+_SPOKEN = (
+    None,
+    "bot_message",
+    "me_message",
+    "file_share",
+    "file_comment",
+    "thread_broadcast",
+    "reply_broadcast",
+)
 
 
 def _recognises(head: Head) -> bool:
@@ -46,7 +54,7 @@ def read(path: Path) -> RawTable:
 def _channel(file: File) -> str:
     if not re.fullmatch(_DAY_FILE, file.name):
         return file.stem
-    return file.resolve().parent.name if isinstance(file, Path) else file.parent.name
+    return folder_name(file)
 
 
 def _user_names(files: list[File], path: Path) -> dict[str, str]:

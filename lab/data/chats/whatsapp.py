@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from lab.data.chats.exports import Export, Head
+from lab.data.chats.exports import Export, Head, folder_name
 from lab.data.chats.log import SERVICE, ChatLog
 from lab.data.chats.whatsapp_times import STAMP, read_times, shape
 from lab.data.json_files import File, read_text
@@ -13,9 +13,9 @@ from lab.data.own.table_files import RawTable
 from lab.errors import InputError
 
 _LAYOUTS = (
-    re.compile(rf"\[({STAMP})\] (.*)"),  # An iPhone's.
-    re.compile(rf"({STAMP}) [-–] (.*)"),  # Android's.
-    re.compile(rf"({STAMP}): (.*)"),  # An early iPhone's.
+    re.compile(rf"\[({STAMP})\]\s(.*)"),  # An iPhone's.
+    re.compile(rf"({STAMP})\s[-–]\s(.*)"),  # Android's.
+    re.compile(rf"({STAMP}):\s(.*)"),  # An early iPhone's.
 )
 _APP_MARK = "\u200e"
 """An iPhone puts this invisible character before what the app wrote, in every language."""
@@ -59,7 +59,7 @@ def read(path: Path, *, dayfirst: bool | None = None) -> RawTable:
     log = ChatLog(path)
     names: list[str] = []
     for file in EXPORT.files(path):
-        name, origin = _chat_name(file, path), str(file)
+        name, origin = _chat_name(file), str(file)
         names.append(f"{name} ({len(names) + 1})" if name in names else name)
         prefix = f"{names[-1]}:" if path.is_dir() or len(names) > 1 else ""
         entries = list(_entries(file))
@@ -74,11 +74,9 @@ def read(path: Path, *, dayfirst: bool | None = None) -> RawTable:
     return log.table()
 
 
-def _chat_name(file: File, path: Path) -> str:
+def _chat_name(file: File) -> str:
     """An iPhone calls every chat's file _chat.txt, and puts the name on the zip around it."""
-    if file.stem != "_chat":
-        return file.stem
-    return file.resolve().parent.name if isinstance(file, Path) else path.stem
+    return folder_name(file).removesuffix(".zip") if file.stem == "_chat" else file.stem
 
 
 def _entries(file: File) -> Iterator[_Entry]:
@@ -99,7 +97,9 @@ def _entries(file: File) -> Iterator[_Entry]:
             # A line of a message may begin with a time too, but seldom in the phone's own spelling.
             if said or shape(stamp) == usual:
                 words = (said[2] or "") if said else ""
-                speaker = said[1].strip() if said and not _is_apps_own(written, words) else ""
+                speaker = (
+                    " ".join(said[1].split()) if said and not _is_apps_own(written, words) else ""
+                )
                 entry = _Entry(number, stamp, speaker, [words])
                 yield entry
                 continue

@@ -10,9 +10,9 @@ from lab.errors import InputError
 
 _DATE = r"\d{1,4}(?:[./-] ?|年|년 ?)\d\d?(?:[./-] ?|月|월 ?)\d{1,4}"
 _CLOCK = r"\d\d?(?:[:.]|\sh\s)\d\d(?:[:.]\d\d)?"
-_WORDS = r"[^\d\[\]:\n-]"
+_WORDS = r'[^\d\[\]:;|"\t\n-]'
 STAMP = (
-    rf"(?:{_DATE}{_WORDS}{{1,20}}{_CLOCK}{_WORDS}{{0,20}}?"
+    rf"(?:{_DATE}{_WORDS}{{1,20}}{_CLOCK}(?:(?!,){_WORDS}){{0,20}}?"
     rf"|{_WORDS}{{0,4}}{_CLOCK}{_WORDS}{{1,20}}{_DATE}\.?)"
 )
 """A date and a time of day in either order, with any words that the locale sets around them."""

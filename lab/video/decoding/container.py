@@ -111,6 +111,7 @@ def read_index(path: Path) -> PacketIndex:
         length = round(max(end, times.max()))
         check_limit(f"The length of {path} in seconds", length, MAX_SECONDS, "Split it.")
         positions = _shown(times, is_key > 0, is_hidden > 0)
+        may_refresh = stream.codec_context.name == "h264" and is_key.sum() > 1
         return PacketIndex(
             container=container.format.name.split(",")[0],
             codec=stream.codec_context.name,
@@ -122,7 +123,7 @@ def read_index(path: Path) -> PacketIndex:
             keys=np.flatnonzero(is_key[positions]),
             sizes=sizes[positions].astype(np.int32),
             stamps=stamps[positions] if timed else None,
-            refreshes_gradually=stream.codec_context.name == "h264" and _refreshes_gradually(path),
+            refreshes_gradually=may_refresh and _refreshes_gradually(path),
         )
 
 

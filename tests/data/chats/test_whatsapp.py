@@ -73,7 +73,9 @@ def test_both_phones_in_each_form(write, tmp_path, chat, form):
         "۱۴۰۳/۱/۶، ۲۱:۰۵",
     ],
 )
-@pytest.mark.parametrize("layout", ["{} - Ann: Hi - there", "[{}] Ann: Hi - there"])
+@pytest.mark.parametrize(
+    "layout", ["{} - Ann: Hi - there", "[{}] Ann: Hi - there", "[{}]\xa0Ann:\xa0Hi - there"]
+)
 def test_each_locales_time(write, layout, stamp):
     turn = load(write("chat.txt", layout.format(stamp))).turns.iloc[0]
     assert (turn.speaker, turn.text) == ("Ann", "Hi - there")
@@ -120,3 +122,10 @@ def test_dates_are_read_rightly_or_refused(days, form):
         assert [time.date() for time in read_times(stamps, "chat", None)] == days
     except InputError:
         assert all(day.day <= 12 for day in days)
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize("text", ["Note: hi", "Hi - there"])
+def test_a_table_that_begins_with_its_times_stays_a_table(write, separator, text):
+    table = f"time,speaker,text\n2024-03-25 09:30,Ann,{text}\n".replace(",", separator)
+    assert load(write("log.txt", table)).turns["text"].tolist() == [text]
