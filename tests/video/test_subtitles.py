@@ -153,6 +153,6 @@ def test_a_track_inside_the_video_is_used_when_there_is_no_file(tmp_path):
     assert read_track(tmp_path / "talk.mkv") == [Cue(1, 2.5, "Café opens"), Cue(3, 3.5, "1984")]
     assert read_track(silent) == []
     (tmp_path / "videos.csv").write_text("path\ntalk.mkv\n")
-    (tmp_path / "questions.csv").write_text("question,video_id,start,end\nWhat opens?,talk,1,2\n")
+    (tmp_path / "questions.csv").write_text("question,video_id,start,end\nWhat opens?,talk,1,3.5\n")
     report = lab.compare({"said": lab.Subtitles() >> lab.BM25()}, lab.load(tmp_path))
-    assert "1.00" in str(report)
+    assert "said scores moment_recall@1 1.000" in str(report)
