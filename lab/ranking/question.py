@@ -23,7 +23,8 @@ _KINDS = {
     "asks_why": r"\b(?:why|how (?:do|does|did)|feel|think|say)\b|为什么",
     "asks_advice": r"\b(?:recommend|suggest|advice|tips|ideas|best|should i|can i|help me)"
     r"|推荐|建议",
-    "asks_what_you_said": r"\b(?:did|had) you\b|\byou (?:\w+ )?(?:\w{3,}ed|said|told|gave|wrote|made)\b"
+    "asks_what_you_said": r"\b(?:did|had) you\b"
+    r"|\byou (?:\w+ )?(?:\w{3,}ed|said|told|gave|wrote|made)\b"
     r"|\byour (?:answer|reply|advice|suggestion|recommendation)|你.{0,4}(?:说|推荐|建议)[过的]",
     "asks_summary": r"\b(?:summar|discuss|overview|recap)|总结",
     "asks_all": r"\b(?:all|total|list|how many)|哪些|几次|多少次"
