@@ -69,7 +69,9 @@ context: $(READY)
 	$(BIN)/python -m experiments.constraints locomo
 
 weights: $(READY)
-	$(BIN)/lab fit locomo beam --out lab/ranking/weights.json
+	$(BIN)/lab fit locomo beam realtalk qmsum friendsqa temporal prefeval memora lifebench \
+		--out lab/ranking/weights.json
+	$(BIN)/python -m experiments.abstention
 
 # The targets below need PyTorch, which stays out of .venv.
 

@@ -12,6 +12,7 @@ from lab.data.builder import DANGLING
 from lab.data.cards import Card, cards, find_card
 from lab.data.dataset import Dataset
 from lab.data.options import checked_options, located
+from lab.data.own import messages
 from lab.data.own.tables import assemble
 from lab.data.own.turns import NO_SPEAKER
 from lab.data.readers import TABLE_OPTIONS, detect_reader, find_reader
@@ -21,7 +22,7 @@ _WARNED_OF = (DANGLING, NO_SPEAKER, "turn ids assumed", "turns without text", "t
 
 
 def load(
-    source: str | PathLike[str] | Dataset | None = None,
+    source: str | PathLike[str] | Dataset | list[Any] | None = None,
     *,
     turns: pd.DataFrame | None = None,
     questions: pd.DataFrame | str | PathLike[str] | None = None,
@@ -33,7 +34,8 @@ def load(
     """Loads a named dataset, a file or folder of yours, or DataFrames. See docs/guide/datasets.md.
 
     source: a name that `lab.datasets()` lists, or a path. Write "./locomo" for a folder that is
-        called like a dataset. A `Dataset` is given back as it is.
+        called like a dataset. A `Dataset` is given back as it is. A list of chat messages is one
+        conversation.
     turns, videos: tables to use in place of a source.
     questions: a table or its file. It may also go with a path, to ask questions of a chat log.
     name: what reports call the dataset. By default it is the name of the source.
@@ -44,12 +46,15 @@ def load(
     folder = None if relative_to is None else Path(relative_to).expanduser().absolute()
     if questions is not None:
         options["questions"] = questions
-    if source is None:
-        builder = assemble(turns, videos, **checked_options(options, TABLE_OPTIONS, folder))
+    is_list = isinstance(source, list) and turns is None
+    if source is None or is_list:
+        said = messages.from_list(source) if isinstance(source, list) else turns
+        builder = assemble(said, videos, **checked_options(options, TABLE_OPTIONS, folder))
         return _warn_of_repairs(builder.build(Card(name or "tables", format="tables")))
     if not isinstance(source, str | PathLike | Dataset) or turns is not None or videos is not None:
         raise InputError(
-            "Give a name or a path, or else DataFrames: load(turns=..., questions=...)."
+            "Give a name, a path or a list of messages, or else DataFrames: "
+            "load(turns=..., questions=...)."
         )
     if isinstance(source, Dataset):
         if options:

@@ -2,7 +2,7 @@
 
 A *thread* is the memories of one scope, session and layer, in the order of writing. A memory that
 was rewritten from another stands right after that one, as it does in an experiment's table. An
-*episode* is a run of a thread with no long pause. A deleted memory belongs to neither, just as if it
+*episode* is a run of a thread with no long pause. A deleted memory belongs to neither, as if it
 had never been written.
 """
 

@@ -1,7 +1,7 @@
 """OpenAI-style message lists, of the Chat Completions or the Responses API, in JSON or JSONL."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
 from pathlib import Path
@@ -33,10 +33,25 @@ def log_files(path: Path) -> list[Path]:
 
 def read(path: Path, *, merge: bool = False) -> RawTable:
     """Reads each list as a conversation or, with `merge`, as a session of a single conversation."""
+    rows = (
+        row
+        for file in log_files(path)
+        for row in _rows(read_records(file), file.stem if path.is_dir() else "")
+    )
+    return _table(path, rows, merge)
+
+
+def from_list(given: Sequence[Any]) -> RawTable:
+    """Reads a list of messages as one conversation, or a list of such lists as several."""
+    records = [(f"The list's item {number}", item) for number, item in enumerate(given, 1)]
+    return _table(Path("messages"), _rows(records, ""), merge=False)
+
+
+def _table(path: Path, rows: Iterable[Row], merge: bool) -> RawTable:
     table = RawTable(str(path), in_order=True, numbered=True)
     positions: Counter[str] = Counter()
     prompts = 0
-    for row in (row for file in log_files(path) for row in _rows(file, named=path.is_dir())):
+    for row in rows:
         name = as_text(row.get("conversation_id"))
         positions[name] += 1
         table.numbered &= "turn_id" not in row
@@ -87,13 +102,9 @@ def content_text(content: Any) -> str:
     return f"[{next((word for word in ('image', 'audio', 'file') if word in kind), kind)}]"
 
 
-def _rows(file: Path, named: bool) -> Iterator[Row]:
-    """Yields a file's messages. A list with no id is called by its number and, if `named`, its
-    file.
-    """
-    records = read_records(file)
-    stem = file.stem if named else ""
-    if not any(isinstance(record, list) or "messages" in record for _, record in records):
+def _rows(records: Sequence[tuple[str, Any]], stem: str) -> Iterator[Row]:
+    """Yields the records' messages. A list with no id is called by the `stem` and its number."""
+    if not any(_is_chat(record) for _, record in records):
         yield from (_row(message, {"conversation_id": stem}, where) for where, message in records)
         return
     for number, (where, record) in enumerate(records, 1):
@@ -104,6 +115,10 @@ def _rows(file: Path, named: bool) -> Iterator[Row]:
             shared |= {key: value for key, value in _columns(chat).items() if key in _SHARED}
             for position, message in enumerate(chat["messages"], 1):
                 yield _row(message, shared, f"{where}, message {position}")
+
+
+def _is_chat(record: Any) -> bool:
+    return isinstance(record, list) or (isinstance(record, dict) and "messages" in record)
 
 
 def _row(message: Row, shared: Row, where: str) -> Row:

@@ -103,3 +103,16 @@ def test_langchains_saved_messages_are_recognised_and_keep_their_roles(saved, tm
     log = [saved({"type": k, "content": c, "additional_kwargs": {}}) for k, c in said.items()]
     (path := tmp_path / "log.json").write_text(json.dumps(log), encoding="utf-8")
     assert load(path).turns[["role", "text"]].values.tolist() == [["user", "Q"], ["assistant", "A"]]
+
+
+def test_a_list_of_messages_loads_like_a_file_of_them():
+    chat = [
+        {"role": "system", "content": "Be kind."},
+        {"role": "user", "content": "I keep bees."},
+        {"role": "assistant", "content": "How many hives?"},
+    ]
+    turns = load(chat).turns
+    assert turns[["role", "text"]].values.tolist() == [[*message.values()] for message in chat[1:]]
+    assert load([chat, chat]).turns["conversation_id"].nunique() == 2
+    with pytest.raises(InputError, match="item 2"):
+        load([chat[1], "no message"])
