@@ -46,13 +46,23 @@ def restore_backup(copy: str | os.PathLike[str], store: str | os.PathLike[str]) 
         raise InputError(f"{source} is both the backup and the store. Give two files.")
     with closing(sqlite3.connect(f"{source.as_uri()}?mode=ro", uri=True)) as saved:
         _check(saved, source)
-        with closing(Database(target)) as database:
+        with closing(_opened(target)) as database:
             with database.alone() as db:
                 saved.backup(db)
                 formats.make_ready(db, target)
                 if database.index_folder and database.index_folder.exists():
                     shutil.rmtree(database.index_folder)
             database.scrub(rewrite=False)
+
+
+def _opened(store: Path) -> Database:
+    try:
+        return Database(store)
+    except StoreError as error:
+        raise StoreError(
+            f"Nothing was restored. If {store} is damaged, stop the programs that use it, move it "
+            f"away together with its -wal and -shm files, and restore again. {error}"
+        ) from error
 
 
 def _existing(path: str | os.PathLike[str]) -> Path:

@@ -104,6 +104,8 @@ def test_nothing_is_overwritten_by_mistake(store, tmp_path):
     for name in ("cut", "empty", "text", "foreign"):
         with pytest.raises(StoreError, match=r"no usable backup|another program's"):
             restore_backup(tmp_path / name, store)
+    with pytest.raises(StoreError, match="move it away"):
+        restore_backup(store, tmp_path / "text")
     with Engine(store, encoder=WORDS) as engine:
         assert len(engine.select()) == 20
 
