@@ -1,5 +1,9 @@
-"""Real conversations, fed a turn a call through each API with its defaults."""
+"""Real conversations, fed a turn a call through each API with its defaults.
 
+CI feeds the first two conversations of each dataset. Set `LAB_ALL_CONVERSATIONS=1` to feed them all.
+"""
+
+import os
 from functools import cache
 
 import numpy as np
@@ -49,9 +53,18 @@ APIS = {
 }
 
 
+def chosen(source):
+    data = lab.load(source)
+    return (
+        data if os.environ.get("LAB_ALL_CONVERSATIONS") else data.subset(data.conversation_ids[:2])
+    )
+
+
 @cache
 def measured(source):
-    return lab.compare(["default"], source, metrics=["recall@10"]).table()["recall@10"].item()
+    return (
+        lab.compare(["default"], chosen(source), metrics=["recall@10"]).table()["recall@10"].item()
+    )
 
 
 @pytest.mark.parametrize("api", APIS)
@@ -59,7 +72,7 @@ def measured(source):
 @pytest.mark.parametrize("source", ["locomo", "realtalk"])
 def test_no_evidence_is_lost_and_recall_is_the_experiments(source, api):
     recalls = []
-    for conversation in lab.load(source).conversations():
+    for conversation in chosen(source).conversations():
         stored, *found = APIS[api](conversation)
         for evidence, top in zip(conversation.questions["evidence"], found, strict=True):
             assert stored.issuperset(evidence)

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from lab.cli import main
-from lab.ranking.weights import Weights
+from lab.ranking.weights import Weights, shipped
 from tests.experiment.talks import write_talks
 
 
@@ -72,7 +72,7 @@ def test_fit_writes_weights(lab):
     fitted_on = Weights.load("w.json").fitted_on
     assert fitted_on["talks"] == ["c0", "c1", "c2"]
     # Fitting starts from the shipped weights, so the new ones have seen their data too.
-    assert set(fitted_on) == {"talks", "locomo", "beam"}
+    assert set(fitted_on) == {"talks", *shipped().fitted_on}
 
 
 def test_out_replaces_neither_a_users_file_nor_the_run_that_is_reproduced(lab, tmp_path):

@@ -110,23 +110,15 @@ def test_s16_an_interrupt_anywhere_leaves_the_store_usable(tmp_path, monkeypatch
     assert files_holding(tmp_path, "secret") == []
 
 
-@pytest.fixture
-def ctrl_c():
-    """Gives a function that presses Ctrl-C shortly. A background job would ignore that signal."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield lambda: threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
-    signal.signal(signal.SIGINT, before)
-
-
 @pytest.mark.parametrize("writer", ["ours", "another program"])
-def test_s16_ctrl_c_ends_the_wait_for_another_writer(tmp_path, writer, ctrl_c):
+def test_s16_ctrl_c_ends_the_wait_for_another_writer(tmp_path, writer):
     path = tmp_path / "s.db"
     with Engine(path, encoder=WORDS) as engine, Engine(path, encoder=WORDS) as ours:
         with closing(sqlite3.connect(path)) as foreign, foreign:
             if writer != "ours":
                 foreign.execute("BEGIN IMMEDIATE")
             with ours.transaction() if writer == "ours" else foreign:
-                ctrl_c()
+                threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
                 with pytest.raises(KeyboardInterrupt):
                     engine.add([Memory("never acknowledged")])
         engine.add([Memory("kept")])
