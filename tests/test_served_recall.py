@@ -1,6 +1,6 @@
 """Real conversations, fed a turn a call through each API with its defaults.
 
-CI feeds the first two conversations of each dataset. Set `LAB_ALL_CONVERSATIONS=1` to feed them all.
+It feeds two conversations of each dataset, or all of them if `LAB_ALL_CONVERSATIONS` is set.
 """
 
 import os
