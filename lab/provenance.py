@@ -19,14 +19,14 @@ from threading import get_ident
 from typing import Any
 
 from lab.files import replacing
+from lab.locks import at_fork
 
 FittedOn = Mapping[str, Collection[str]]
 """The ids of the conversations that something has learned from, by dataset."""
 
 _MAILBOX = "LAB_WEIGHTS_MAILBOX"
 _listeners: dict[int, dict[int, tuple[FittedOn, Collection[str]]]] = {}
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_listeners.clear)
+at_fork(after_in_child=_listeners.clear)
 
 
 def conversation_digest(texts: Iterable[str]) -> str:

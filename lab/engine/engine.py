@@ -4,7 +4,7 @@ import math
 import os
 from collections import deque
 from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import fields, replace
 from datetime import datetime
 from functools import lru_cache
@@ -308,8 +308,10 @@ class Engine:
         self._count_uses()
 
     def _count_uses(self) -> None:
-        with suppress(StoreError), self._database.write_if_free() if self._uses else nullcontext():
-            while self._uses and self._database.is_writing:
+        if not self._uses:
+            return
+        with suppress(StoreError), self._database.write_if_free():
+            while self._uses:
                 self.store.touch(*self._uses.popleft())
 
     def get(self, memory_id: str) -> Memory | None:

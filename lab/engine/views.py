@@ -80,12 +80,15 @@ class Views:
         state = self._store.state
         view = self._views.pop(key, None)  # It is put back only once it is whole again.
         if view is None or view.state != state:
-            with self._store.database.read() as db:
-                erasures = scopes.erasures(db, key.members)
+            erasures = self._erasures(key)
             view = view and self._caught_up(view, key, state, erasures)
             view = view or self._start(key, state, erasures)
         self._views[key] = view
         return view
+
+    def _erasures(self, key: _Key) -> dict[int, int]:
+        with self._store.database.read() as db:
+            return scopes.erasures(db, key.members)
 
     def _caught_up(
         self, view: View, key: _Key, state: State, erasures: dict[int, int]
@@ -107,18 +110,15 @@ class Views:
             if view := self._caught_up(saved, key, state, erasures):
                 return view
             self._saved.remove(key.members)
-        unread = set(erasures)
+        collection, unread = Collection(self._store.database.get("dimensions") or 1), set(erasures)
         if base_key := self._base(key, unread):
             with self._lock_of(base_key):
                 base = self._current(base_key)
                 if base.erasures.keys() <= unread:
                     unread -= base.erasures.keys()
                     collection = base.collection.copy()
-        if len(unread) == len(erasures):
-            collection = Collection(self._store.database.get("dimensions") or 1)
-        return View(
-            collection, state, erasures, self._read_into(collection, (ScopeIds(unread),), 0)
-        )
+        unsaved = self._read_into(collection, (ScopeIds(unread),), 0)
+        return View(collection, state, erasures, unsaved)
 
     def _read_into(self, collection: Collection, members: Members, since: int) -> int:
         count = 0
@@ -174,12 +174,10 @@ class Views:
         # The write lock keeps an erasure from passing between the check and the file. A snapshot
         # only saves time, so a busy store or a full disk is no reason to fail the caller.
         with suppress(OSError, StoreError), database.write_if_free(), self._lock_of(key):
-            if view := self._views.pop(key, None):
-                with database.read() as db:
-                    erasures = scopes.erasures(db, key.members)
-                if view := self._caught_up(view, key, self._store.state, erasures):
-                    view.unsaved, self._views[key] = 0, view
-                    self._saved.save(key.members, view)
+            view = self._views.pop(key, None)
+            if view := view and self._caught_up(view, key, self._store.state, self._erasures(key)):
+                view.unsaved, self._views[key] = 0, view
+                self._saved.save(key.members, view)
 
     def forget(self, scope_ids: set[int]) -> None:
         """Removes every index, in memory or on disk, that has read any of these scopes."""
