@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from lab.clock import Clock
 from lab.errors import InputError
 from lab.limits import check_limit
+from lab.store import erasure
 from lab.store.blobs import IN_LIST
 from lab.store.database import Database
 
@@ -108,7 +109,8 @@ class Graph:
                 rows = self.find(table) if name is None else self._about(db, table, [name])
                 ids = json.dumps([row["id"] for row in rows])
                 db.execute(f"DELETE FROM {table} WHERE id {IN_LIST}", [ids])
-        self._database.scrub()
+            erasure.note_unscrubbed(db)
+        erasure.scrub(self._database)
 
     def _about(self, db: sqlite3.Connection, table: str, names: Sequence[str]) -> list[Row]:
         """The rows that name any of these entities, oldest first."""

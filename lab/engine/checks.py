@@ -12,6 +12,7 @@ import numpy as np
 
 from lab import limits
 from lab.clock import to_time
+from lab.data.times import parse_time
 from lab.errors import InputError
 from lab.records import Memory
 
@@ -80,8 +81,6 @@ def time_in(metadata: Mapping[str, Any]) -> datetime | None:
     """Gives the time under the key "timestamp", or None if that key holds no date and time."""
     if metadata.get("timestamp") is None:
         return None
-    from lab.data.times import parse_time
-
     try:
         return parse_time(metadata["timestamp"], "metadata")
     except InputError:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
+import numpy.ma  # Else NumPy imports it in the first search, where Ctrl-C could break it.
 
 
 def with_room(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:

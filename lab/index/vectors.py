@@ -8,6 +8,7 @@ import numpy as np
 
 from lab.index.columns import Columns, distinct, top_k
 from lab.locks import at_fork
+from lab.threads import library
 
 EXACT_UP_TO = 32_768
 USES_FAISS = sys.platform != "darwin"
@@ -83,8 +84,7 @@ class VectorIndex:
             self._encode()
 
     def _encode(self) -> None:
-        import faiss
-
+        faiss = library("faiss")
         size, dimensions = self._rows["vector"].shape
         if self._codes is None:
             sample = self.get(np.arange(0, EXACT_UP_TO, max(EXACT_UP_TO // _TRAINING_ROWS, 1)))
@@ -112,8 +112,7 @@ class VectorIndex:
         if self._codes is None or admitted <= max(_FEW, _shortlist(k)):
             found = np.flatnonzero(mask)
         else:
-            import faiss
-
+            faiss = library("faiss")
             bits = np.packbits(mask, bitorder="little")
             selector = None if admitted == len(mask) else faiss.IDSelectorBitmap(bits)
             options = None if selector is None else faiss.SearchParameters(sel=selector)
@@ -132,9 +131,8 @@ class VectorIndex:
         """Gives the whole state as named arrays."""
         state = {"rows": self._rows["vector"], "sum": self._sum, "origin": self._origin}
         if self._codes is not None:
-            import faiss
-
-            state |= {"codes": faiss.serialize_index(self._codes), "rewritten": self._rewritten}
+            codes = library("faiss").serialize_index(self._codes)
+            state |= {"codes": codes, "rewritten": self._rewritten}
         return state
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
@@ -145,7 +143,5 @@ class VectorIndex:
             rows = np.multiply(arrays["rows"], 1 / _SCALE, dtype=np.float32)
             self._rows = Columns({"vector": rows})
         elif "codes" in arrays:
-            import faiss
-
-            self._codes = faiss.deserialize_index(arrays["codes"])
+            self._codes = library("faiss").deserialize_index(arrays["codes"])
             self._rewritten = arrays["rewritten"]

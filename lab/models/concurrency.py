@@ -1,70 +1,18 @@
-"""Threads and loaded models that survive a fork, and a KeyboardInterrupt at any point.
-
-`ThreadPoolExecutor`, `Semaphore` and `Condition` are written in Python, so an interrupt can leave
-one of them locked for good. Only locks that are written in C are used here, in `with` blocks.
-"""
+"""Loaded models that survive a fork, and a KeyboardInterrupt at any point."""
 
 import sys
 import threading
-import time
-from collections import deque
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable
 from functools import cache, partial
-from queue import SimpleQueue
 from typing import Any, Generic, NoReturn, TypeVar
 
 from lab.locks import at_fork
 from lab.models.costs import loading
+from lab.threads import map_in_threads, wait_until_empty
 
 T = TypeVar("T")
-R = TypeVar("R")
 
-_GRACE_SECONDS = 2.0
-"""How long an interrupt waits for the calls under way. Slower ones end in the background."""
 _FORK_PATIENCE_SECONDS = 60.0
-
-
-def map_in_threads(fn: Callable[[T], R], items: Sequence[T], threads: int) -> list[R]:
-    """Calls `fn` on the items, keeping their order. An error or an interrupt cancels the rest."""
-    todo = deque(enumerate(items))
-    results: list[Any] = [None] * len(items)
-    errors: dict[int, BaseException] = {}
-    running: set[int] = set()
-    ended: SimpleQueue[None] = SimpleQueue()
-
-    def work() -> None:
-        running.add(threading.get_ident())
-        with suppress(IndexError):  # Nothing is left to do.
-            while True:
-                place, item = todo.popleft()
-                try:
-                    results[place] = fn(item)
-                except BaseException as error:  # noqa: BLE001  It is raised in the caller.
-                    errors[place] = error
-                    todo.clear()
-        running.remove(threading.get_ident())
-        ended.put(None)
-
-    count = min(threads, len(items))
-    try:
-        for _ in range(count):
-            threading.Thread(target=work, daemon=True).start()
-        for _ in range(count):
-            ended.get()
-    except BaseException:
-        todo.clear()
-        _wait_until_empty(running, _GRACE_SECONDS)
-        raise
-    if errors:
-        raise errors[min(errors)]
-    return results
-
-
-def _wait_until_empty(threads: set[int], seconds: float) -> None:
-    deadline = time.monotonic() + seconds
-    while threads and time.monotonic() < deadline:
-        time.sleep(0.001)
 
 
 class _Process:
@@ -90,7 +38,7 @@ class _Process:
     def _wait(self, modules: int) -> None:
         is_latest = self is _process and modules == self.modules
         if is_latest and threading.get_ident() not in self.loading:
-            _wait_until_empty(self.loading, _FORK_PATIENCE_SECONDS)
+            wait_until_empty(self.loading, _FORK_PATIENCE_SECONDS)
 
 
 _process = _Process()

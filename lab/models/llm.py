@@ -16,12 +16,12 @@ from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator, m
 from lab.errors import ModelError
 from lab.files import replacing
 from lab.models import costs
-from lab.models.concurrency import map_in_threads
 from lab.models.remote import endpoint
 from lab.models.remote.negotiation import negotiated
 from lab.models.replies import Completion, Reply, Tokens, excerpt, find_json
 from lab.models.usage import Usage
 from lab.text.words import count_tokens
+from lab.threads import map_in_threads
 
 DEFAULT_MODEL = "gpt-6-luna"
 """The only default name of an LLM. It is asked when a config turns one on but names none."""

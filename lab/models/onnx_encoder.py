@@ -12,9 +12,10 @@ import numpy as np
 
 from lab.errors import InputError, ModelError
 from lab.files import file_checksum
-from lab.models.concurrency import PerProcess, map_in_threads
+from lab.models.concurrency import PerProcess
 from lab.models.encoding import thread_limit, unit_rows
 from lab.models.recipe import POOLING, Recipe, read_recipe
+from lab.threads import map_in_threads
 
 MINILM_REPO = "Xenova/all-MiniLM-L6-v2"
 MINILM_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"

@@ -14,6 +14,7 @@ from lab.mem0.scopes import Request, checked_id
 from lab.records import Memory, Selection, Within
 from lab.telemem import scopes
 from lab.telemem.config import TeleMemoryConfig
+from lab.telemem.video import add_mm, erase_mm, erase_videos_of, search_mm
 from lab.writing.procedures import PROCEDURAL
 
 
@@ -147,8 +148,6 @@ class TeleMemory(BaseMemory):
         return scopes.erased_with(request)
 
     def _erase_scopes(self, within: Selection) -> None:
-        from lab.telemem.video import erase_videos_of
-
         erase_videos_of(self.engine, within)
         super()._erase_scopes(within)
 
@@ -170,10 +169,8 @@ class TeleMemory(BaseMemory):
         `subtitle_path` an SRT or WebVTT file. The clips belong to the ids given. With no
         `user_id`, only a search that names no user finds them.
         """
-        from lab.telemem import video
-
         ids = (user_id, agent_id, run_id)
-        return video.add_mm(self, video_path, output_dir, clip_secs, emb_dim, subtitle_path, ids)
+        return add_mm(self, video_path, output_dir, clip_secs, emb_dim, subtitle_path, ids)
 
     def search_mm(
         self,
@@ -190,10 +187,8 @@ class TeleMemory(BaseMemory):
         It reads the videos in `output_dir` that were added under these ids. With no `user_id`,
         those are the videos of no user. The model gets at most `max_iterations` rounds.
         """
-        from lab.telemem import video
-
         ids = (user_id, agent_id, run_id)
-        return video.search_mm(self, question, output_dir, max_iterations, ids)
+        return search_mm(self, question, output_dir, max_iterations, ids)
 
     def erase_mm(
         self,
@@ -210,8 +205,6 @@ class TeleMemory(BaseMemory):
         `user_id`, it is a video of no user. The store knows the folders that it wrote to;
         `output_dir` names one more, such as a folder that was moved.
         """
-        from lab.telemem.video import erase_mm
-
         with self._mirror.removed():
             return erase_mm(self.engine, video, output_dir, (user_id, agent_id, run_id))
 

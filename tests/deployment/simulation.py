@@ -58,8 +58,9 @@ class Simulation:
             if name not in self.backups and self.rng.random() < 0.5:
                 backup(self.path(name), copy := self.folder / f"{name}.backup")
             for seed in self.rng.choices(list(running), k=2 * WORKERS + 1):
-                time.sleep(self.rng.uniform(0, 0.004))
-                os.kill(running[seed], signal.SIGINT)
+                for _ in range(self.rng.choice([1, 1, 12])):  # Some people hold the keys down.
+                    time.sleep(self.rng.uniform(0, 0.004))
+                    os.kill(running[seed], signal.SIGINT)
                 self.await_call(seed, running)  # The store and the objects are still usable.
         finally:
             for process in running.values():

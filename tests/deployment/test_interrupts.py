@@ -3,18 +3,22 @@
 import os
 import signal
 import sqlite3
+import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from lab.engine import Engine, views
 from lab.filters import parse_filter
+from lab.graph import Graph
 from lab.locks import file_lock, interrupt_safe, thread_lock
 from lab.records import Memory, Scope
 from lab.store import database
+from lab.threads import results_in_order
 from tests.deployment.worker import assert_ranks_as_rebuilt
 from tests.engine.support import WORDS, files_holding, texts
 
@@ -125,14 +129,62 @@ def test_s16_ctrl_c_ends_the_wait_for_another_writer(tmp_path, writer):
         assert texts(ours.select()) == ["kept"]
 
 
-def test_an_interrupted_erasure_is_finished_at_the_next_opening(tmp_path, monkeypatch):
+@pytest.mark.parametrize("erased", ["memory", "entity"])
+def test_an_interrupted_erasure_is_finished_at_the_next_opening(tmp_path, monkeypatch, erased):
     def interrupt(*_):
         raise KeyboardInterrupt
 
     with Engine(tmp_path / "s.db", encoder=WORDS) as engine:
-        engine.add([Memory("my secret", scope=ANN)])
+        graph = Graph(engine.store.database, "default", engine.clock)
+        if erased == "memory":
+            engine.add([Memory("my secret", scope=ANN)])
+        else:
+            graph.put("entities", name="my secret", type="person", metadata={})
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
             patch.setattr(database.Database, "scrub", interrupt)
-            engine.erase(ANN)
+            engine.erase(ANN) if erased == "memory" else graph.erase()
         with Engine(tmp_path / "s.db", encoder=WORDS):
             assert files_holding(tmp_path, "secret") == []
+
+
+def test_an_interrupt_anywhere_leaves_no_thread_waiting():
+    def square_all():
+        with results_in_order(lambda number: number**2, range(4), 2) as results:
+            assert list(results) == [0, 1, 4, 9]
+
+    for _ in interrupts(square_all, every=3, most=60):
+        square_all()
+
+
+FIRST_CALLS = """
+import sys, threading
+from pathlib import Path
+from lab.engine import views
+from lab.index import vectors
+from tests.deployment.apis import open_both
+
+def note(event, arguments):
+    if event == "import" and threading.current_thread() is threading.main_thread():
+        print(arguments[0])
+
+views.SAVE_FROM, vectors.EXACT_UP_TO = 4, 16
+apis = open_both(Path(sys.argv[1]))
+sys.addaudithook(note)
+apis["telemem"].api.add("I swim.", user_id="ann", metadata={"timestamp": "3 May 2024"})
+for calls in apis.values():
+    for number in range(20):
+        calls.write("ann", f"I moved to Paris yesterday, to number {number}.", "")
+    calls.search("ann", "Where did I live last week?")
+    calls.api.context("Where do I live?", user_id="ann")
+    calls.tidy("ann")
+    calls.erase(calls.engine.select()[0].id)
+    calls.erase_user("ann")
+"""
+
+
+def test_the_first_calls_import_nothing_where_an_interrupt_could_strike(tmp_path):
+    """An interrupted import can raise another error, or leave its module half made."""
+    command = [sys.executable, "-c", FIRST_CALLS, tmp_path]
+    run = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    assert set(run.stdout.split()) <= set(sys.builtin_module_names)

@@ -121,7 +121,5 @@ def work(apis, journal_path, seed):
 
 
 if __name__ == "__main__":
-    import faiss  # noqa: F401  (An interrupt may not strike while a library is first imported.)
-
     configure()
     work(open_both(Path(sys.argv[1])), Path(sys.argv[2]), int(sys.argv[3]))

@@ -8,9 +8,9 @@ import pytest
 from tqdm.auto import tqdm as auto_tqdm
 
 from lab.files import PACKAGE_FOLDER
-from lab.models.concurrency import map_in_threads
 from lab.models.encoder import load_encoder
 from lab.models.openai_encoder import OpenAIEncoder
+from lab.threads import map_in_threads
 from tests.models import survivor
 from tests.scripted_server import ScriptedServer
 

@@ -1,7 +1,7 @@
 """Works off pending jobs: asks the LLM on many threads, and writes its facts a buffer at a time."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 from lab.engine.engine import Engine
 from lab.engine.write.facts import write_facts
@@ -11,6 +11,7 @@ from lab.errors import ModelError
 from lab.models.llm import LLM
 from lab.records import Memory
 from lab.text.speakers import author
+from lab.threads import results_in_order
 from lab.writing.extraction import Extractor
 from lab.writing.procedures import summarised_procedure
 
@@ -33,9 +34,12 @@ class Extraction:
     def run(self, jobs: Sequence[Job], buffer_size: int) -> None:
         """Does all that can be done. The threads go on asking while a buffer is written."""
         buffer: list[tuple[Job, list[Memory]]] = []
-        pool = ThreadPoolExecutor(self._llm.config.concurrency)
-        try:
-            replies = (pool.map if len(jobs) > 1 else map)(self._attempt, jobs)
+        asking = (
+            results_in_order(self._attempt, jobs, self._llm.config.concurrency)
+            if len(jobs) > 1
+            else nullcontext(map(self._attempt, jobs))
+        )
+        with asking as replies:
             for job, facts in zip(jobs, replies, strict=True):
                 if isinstance(facts, ModelError):
                     self.failures.append((job, facts))
@@ -44,8 +48,6 @@ class Extraction:
                 if sum(len(found) for _, found in buffer) >= buffer_size:
                     self._flush(buffer)
                     buffer = []
-        finally:
-            pool.shutdown(cancel_futures=True)
         self._flush(buffer)
         with self._engine.transaction():
             for job, _ in self.failures:

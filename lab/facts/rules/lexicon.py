@@ -7,16 +7,14 @@ import tomllib
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 
 from lab.text.words import stem
 
 
 @cache
 def _lexicon() -> dict[str, dict]:
-    return tomllib.loads(
-        files("lab.facts.rules").joinpath("lexicon.toml").read_text(encoding="utf-8")
-    )
+    return tomllib.loads(Path(__file__).with_name("lexicon.toml").read_text(encoding="utf-8"))
 
 
 @cache
