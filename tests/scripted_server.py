@@ -8,6 +8,7 @@ as JSON text), a `Say`, a `Fault`, or a function from the `Request` to one of th
 """
 
 import base64
+import email
 import json
 import threading
 import time
@@ -89,6 +90,7 @@ def hashed_words(text, size=64):
 class ScriptedServer:
     """`embed` maps a text to a vector or a Fault. `latency` delays each chat reply, in seconds.
 
+    A transcription is given the next answer as its whole JSON body.
     `refuse` sees every `Request` first, and gives a Fault or None.
     """
 
@@ -129,7 +131,8 @@ class ScriptedServer:
             return fault
         if request.path.endswith("/embeddings"):
             return self._embeddings(request.body)
-        if not request.path.endswith("/chat/completions"):
+        is_chat = request.path.endswith("/chat/completions")
+        if not is_chat and not request.path.endswith("/audio/transcriptions"):
             return Fault(404, "no such route")
         with self._lock:
             answer = self._answers.pop(0) if len(self._answers) > 1 else self._answers[0]
@@ -137,7 +140,8 @@ class ScriptedServer:
             self.most_at_once = max(self.most_at_once, self._at_once)
         try:
             time.sleep(self.latency)
-            return _completion(request, answer(request) if callable(answer) else answer)
+            answer = answer(request) if callable(answer) else answer
+            return _completion(request, answer) if is_chat else answer
         finally:
             with self._lock:
                 self._at_once -= 1
@@ -189,6 +193,19 @@ def _completion(request, answer):
     }
 
 
+def _form(kind, content):
+    """Gives the fields of a form as text, and its files as bytes."""
+    fields = {}
+    form = email.message_from_bytes(f"Content-Type: {kind}\r\n\r\n".encode() + content)
+    for part in form.get_payload():
+        name, value = (
+            part.get_param("name", header="content-disposition"),
+            part.get_payload(decode=True),
+        )
+        fields[name] = value if part.get_filename() else value.decode()
+    return fields
+
+
 class _Server(ThreadingHTTPServer):
     request_queue_size = 256
 
@@ -198,7 +215,9 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        content = self.rfile.read(int(self.headers["Content-Length"]))
+        kind = self.headers.get("Content-Type", "")
+        body = _form(kind, content) if kind.startswith("multipart/") else json.loads(content)
         headers = {name.lower(): value for name, value in self.headers.items()}
         answer = self.server.respond(Request(self.path, headers, body))
         if not isinstance(answer, Fault):

@@ -30,10 +30,11 @@ def size() -> None:
 @_cache.command()
 def clear(
     parts: Annotated[
-        list[str] | None, typer.Argument(help="Default: all but LLM replies and captions.")
+        list[str] | None,
+        typer.Argument(help="Default: all but LLM replies, captions and transcripts."),
     ] = None,
     everything: Annotated[
-        bool, typer.Option("--all", help="LLM replies and captions too.")
+        bool, typer.Option("--all", help="Replies, captions and transcripts too.")
     ] = False,
 ) -> None:
     """Remove cached work. Runs, stores and datasets are not touched."""

@@ -26,7 +26,7 @@ from lab.data.chats import (
 from lab.data.chats.exports import contents, is_zip
 from lab.data.json_files import expecting, first_keys
 from lab.data.options import Options, options_of
-from lab.data.own import extremis_log, messages, store, tables
+from lab.data.own import extremis_log, messages, store, tables, videos
 from lab.data.own.table_files import RawTable, read_rows
 from lab.data.published import (
     beam,
@@ -228,6 +228,7 @@ def _folder_of(name: str, files: Callable[[Path], list[Path]]) -> Callable[[Path
 
 # The built-in readers. Where several recognise a path, the first one reads it.
 register_reader("tables", detect=tables.holds_tables)(tables.read)
+register_reader("recording", detect=videos.is_recording)(videos.read)
 register_reader("store", detect=store.store_file)(store.read)
 register_reader("longmemeval", keys={"haystack_sessions"})(longmemeval.read)
 register_reader("locomo", keys={"conversation", "qa"})(locomo.read)

@@ -1,5 +1,6 @@
 """Holds what encoders share: a limit on threads, a check of vectors, and splitting long texts."""
 
+import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -17,8 +18,11 @@ def set_threads(count: int | None) -> None:
     _threads = count
 
 
-def thread_limit() -> int | None:
-    return _threads
+def usable_cores() -> int:
+    """Gives how many threads a model in this process may run on."""
+    if _threads:
+        return _threads
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def unit_rows(vectors: Any, count: int, source: str) -> np.ndarray:

@@ -1,7 +1,6 @@
 """Sentence encoders on ONNX Runtime."""
 
 import hashlib
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import astuple
 from functools import partial
@@ -13,7 +12,7 @@ import numpy as np
 from lab.errors import InputError, ModelError
 from lab.files import file_checksum
 from lab.models.concurrency import PerProcess
-from lab.models.encoding import thread_limit, unit_rows
+from lab.models.encoding import unit_rows, usable_cores
 from lab.models.recipe import POOLING, Recipe, read_recipe
 from lab.threads import map_in_threads
 
@@ -95,7 +94,7 @@ class OnnxEncoder:
 
     def encode(self, texts: Sequence[str], query: bool = False) -> np.ndarray:
         embed = partial(self._model.get().embed, query=query)
-        threads = min(thread_limit() or _cores(), len(texts) // 2)
+        threads = min(usable_cores(), len(texts) // 2)
         vectors = map_in_threads(embed, texts, threads) if threads > 1 else list(map(embed, texts))
         return unit_rows(vectors, len(texts), f"The encoder {self.name}")
 
@@ -156,7 +155,3 @@ class _Model:
         if output.ndim == 1:  # The network pools by itself.
             return np.asarray(output * len(tokens))
         return POOLING[self._recipe.pooling](output[skipped:])
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -7,7 +7,7 @@ from lab.errors import unknown
 from lab.steps.core.step import Pipeline
 from lab.steps.ranking.rerank import Abstain, CrossEncode, MinSimilarity, Weigh
 from lab.steps.ranking.retrieve import BM25, Dense, Rank
-from lab.steps.video import Adaptive, Caption, Subtitles
+from lab.steps.video import Adaptive, Subtitles, Watch
 from lab.steps.writing.ingest import Ingest, Remember
 
 PRESETS: dict[str, Callable[[], Pipeline]] = {
@@ -17,7 +17,7 @@ PRESETS: dict[str, Callable[[], Pipeline]] = {
     "default": lambda: Ingest() >> Rank(),
     "best": lambda: Ingest() >> Rank() >> CrossEncode(),
     "multilingual": lambda: Ingest() >> Rank(encoder="multilingual"),
-    "video": lambda: Ingest() >> Adaptive() >> Caption() >> Rank(),
+    "video": lambda: Ingest() >> Adaptive() >> Watch() >> Rank(),
     "subtitles": lambda: Ingest() >> Subtitles() >> Rank(),
     "mem0": lambda: Remember() >> Rank() >> Abstain() >> MinSimilarity(),
     "telemem": lambda: Remember() >> Rank() >> Abstain() >> MinSimilarity(),

@@ -163,8 +163,9 @@ class TeleMemory(BaseMemory):
         agent_id: str | None = None,
         run_id: str | None = None,
     ) -> dict[str, Any]:
-        """Describes a video's clips, and saves them in `output_dir` and in the store.
+        """Makes memories of a video or audio file, and saves them in `output_dir` and the store.
 
+        It uses whichever of captions, speech and the text on screen it has a model for.
         `clip_secs` is a clip's length, `emb_dim` the size of vector that you expect, and
         `subtitle_path` an SRT or WebVTT file. The clips belong to the ids given. With no
         `user_id`, only a search that names no user finds them.

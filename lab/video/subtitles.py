@@ -17,7 +17,7 @@ from av.subtitles.subtitle import AssSubtitle
 
 from lab.errors import InputError
 from lab.limits import check_limit
-from lab.video.decoding.container import opened
+from lab.video.decoding.container import opened_file
 
 MAX_BYTES = 50_000_000
 
@@ -73,7 +73,7 @@ def read_track(video: str | Path) -> list[Cue]:
     Of several tracks, it reads the default one, or else the first. One that is only for foreign
     dialogue ("forced") comes last.
     """
-    with opened(Path(video).expanduser()) as (container, _):
+    with opened_file(Path(video).expanduser()) as container:
         streams = container.streams.subtitles
         tracks = [track for track in streams if track.codec_context and track.codec.text_sub]
         if not tracks:

@@ -5,11 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lab.errors import InputError, ModelError
-from lab.models import vision
 from lab.telemem import Memory
 from lab.telemem.mm_utils import extract_choice_from_msg
 from tests.scripted_server import Fault, Say, ScriptedServer
-from tests.video.making import colour_captions, stripes
+from tests.video.making import colour_captions, stripes, without_extras
 
 SRT = "1\n00:00:12,000 --> 00:00:15,000\nThe kettle is boiling.\n"
 
@@ -133,7 +132,7 @@ def test_a_failed_clip_is_raised_shown_and_retried(server, video, out):
 
 
 def test_subtitles_alone_need_no_vision_model(video, out, tmp_path, monkeypatch):
-    monkeypatch.setattr(vision, "is_installed", lambda: False)
+    without_extras(monkeypatch)
     with pytest.raises(InputError, match=r"\[vision\].*vlm_client.*subtitle_path"):
         Memory().add_mm(video, out)
     assert not out.exists()

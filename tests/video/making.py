@@ -7,10 +7,17 @@ import av
 import numpy as np
 from PIL import Image
 
+from lab.models import ocr, vision
+from lab.models.speech import whisper
 from lab.video.pictures import to_jpeg
 from lab.video.sampling.samplers import Sample
 
 COLOURS = {"red": (220, 20, 20), "green": (20, 220, 20), "blue": (20, 20, 220), "grey": (99,) * 3}
+
+
+def without_extras(monkeypatch):
+    for model in (vision, whisper, ocr):
+        monkeypatch.setattr(model, "is_installed", lambda: False)
 
 
 def encode(

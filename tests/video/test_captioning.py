@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from lab.errors import ModelError
 from lab.models.llm import LLM
 from lab.video.captioners import EndpointCaptioner, parse_description
-from lab.video.captioning import GIVE_UP, TRIES, caption_clips
+from lab.video.captioning import TRIES, caption_clips
+from lab.video.checkpoints import GIVE_UP
 from lab.video.clips import Clip
 from lab.video.subjects import subject_registry
 from tests.scripted_server import Fault, Say, ScriptedServer

@@ -1,4 +1,4 @@
-"""A user's videos, and evidence that is a span of one: `<video_id>#t=<start>,<end>`."""
+"""A user's videos and audio files, and evidence that is a span: `<video_id>#t=<start>,<end>`."""
 
 import re
 from collections.abc import Collection
@@ -16,12 +16,27 @@ LAYOUT = Layout(
     "videos",
     "path",
     list(VIDEOS),
-    SHARED_SYNONYMS | {"file": "path", "video": "path", "id": "video_id", "subtitle": "subtitles"},
+    SHARED_SYNONYMS
+    | dict.fromkeys(("file", "video", "audio"), "path")
+    | {"id": "video_id", "subtitle": "subtitles"},
 )
+_VIDEO_SUFFIXES = "3gp avi flv m2ts m4v mkv mov mp4 mpeg mpg mts mxf ogv ts webm wmv"
+_AUDIO_SUFFIXES = "aac ac3 aif aiff amr caf flac m4a m4b mka mp3 oga ogg opus wav weba wma"
 _SPAN = "#t="
 _SECONDS = re.compile(
     r"(?:(?:(\d{1,4}):)?(\d{1,4}):)?(\d{1,9}(?:\.\d*|,\d+)?(?:[eE][+-]?0?\d)?) ?s?"
 )
+
+
+def is_recording(path: Path) -> bool:
+    """Tells by its name whether a file is a video or an audio file."""
+    suffixes = f"{_VIDEO_SUFFIXES} {_AUDIO_SUFFIXES}".split()
+    return path.suffix[1:].lower() in suffixes and path.is_file()
+
+
+def read(path: Path) -> dict[str, list[Row]]:
+    """Reads one video or audio file as a dataset."""
+    return {"videos": [{"path": str(path.absolute())}]}
 
 
 def add_videos(builder: DatasetBuilder, table: RawTable, folder: Path) -> None:

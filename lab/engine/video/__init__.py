@@ -1,4 +1,4 @@
-"""Video beneath the APIs: describing clips, storing and erasing them, and answering questions.
+"""Video beneath the APIs: saving frames, storing and erasing clips, and answering questions.
 
 Import the module that you need. `catalog` and `library` load no video library; the others do.
 """

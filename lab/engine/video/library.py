@@ -12,6 +12,8 @@ from lab.models.encoder import Encoder
 from lab.records import Memory
 from lab.video.spans import Span, clock_time, spans_in
 
+_LABELS = {"speech": "Said: ", "screen": "On screen: "}
+
 
 @dataclass(frozen=True)
 class DescribedVideo:
@@ -29,7 +31,9 @@ class DescribedVideo:
     failed: Sequence[Span]
     """The clips that have no description."""
     frames: Path
-    """The folder of the saved frames."""
+    """The folder of the saved frames. An audio file has none."""
+    lacks: Sequence[str] = ()
+    """What was left out for want of a model, such as "the speech was not transcribed"."""
 
 
 class ClipLibrary:
@@ -55,17 +59,23 @@ class ClipLibrary:
         return [hit.memory for hit in self._engine.search(query, limit=limit)]
 
     def gaps(self) -> list[str]:
-        """Gives a line for each clip that failed, so that its absence is not taken as an answer."""
-        return [
-            f"{_heading(span)} Not described; add the video again to retry."
-            for video in self.videos.values()
-            for span in video.failed
-        ]
+        """Gives a line for each part that is missing, lest its absence be taken as an answer."""
+        lines = []
+        for video in self.videos.values():
+            retry = "Not described; add the video again to retry."
+            lines += [f"{_heading(span)} {retry}" for span in video.failed]
+            if video.lacks:
+                lines.append(f"[{video.name}] For want of a model, {', and '.join(video.lacks)}.")
+        return lines
 
 
 def format_clips(clips: Iterable[Memory]) -> str:
     """Writes each clip on a line of its own, after its video's name and its times."""
-    return "\n".join(f"{_heading(span_of(clip))} {' '.join(clip.text.split())}" for clip in clips)
+    return "\n".join(
+        f"{_heading(span_of(clip))} {_LABELS.get(clip.metadata.get('source', ''), '')}"
+        + " ".join(clip.text.split())
+        for clip in clips
+    )
 
 
 def span_of(clip: Memory) -> Span:

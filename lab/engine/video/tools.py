@@ -118,6 +118,8 @@ class VideoTools:
         if name not in names:
             raise unknown("video", name, names)
         video = self._library.videos[name]
+        if not video.frames.is_dir():
+            raise InputError(f"{name} has no frames: it may be audio. Answer from the clips' text.")
         ranges = [_range(times, video.duration) for times in call.time_ranges_hhmmss]
         frames = list(_shown_in(saved_frames(video.frames), ranges))
         captioner = self._options.open_captioner() if self._options.open_captioner else None

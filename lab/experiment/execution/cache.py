@@ -16,8 +16,8 @@ import pyarrow.parquet as pq
 from lab.errors import unknown
 from lab.files import lab_home, replacing
 
-PAID_FOR = {"replies", "captions"}
-"""The parts of the cache that hold what language and vision models said."""
+PAID_FOR = {"replies", "captions", "transcripts"}
+"""The parts of the cache that hold what language, vision and speech models said."""
 _FORMAT = b"lab-cache-1"
 _READERS = 4
 _PACKAGES = (
@@ -36,6 +36,9 @@ _PACKAGES = (
     "sentence-transformers",
     "transformers",
     "torch",
+    "faster-whisper",
+    "ctranslate2",
+    "rapidocr",
 )
 
 

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 NO_KEY = "no-key"  # The client insists on a key, and local servers want none.
 
 T = TypeVar("T")
+Files = Mapping[str, tuple[str, bytes, str]]
+"""The name, content and media type of the file in each field of a form."""
 
 
 def address(base_url: str | None = None) -> str | None:
@@ -73,16 +75,18 @@ class Endpoint:
         body: Mapping[str, Any],
         read: Callable[[Any], T],
         run: Callable[[Callable[[], Any]], Any] = lambda exchange: exchange(),
+        files: Files | None = None,
     ) -> T:
         """Sends `body`, and gives what `read` makes of the JSON in the reply.
 
         `read` raises a ValueError that says what the reply should have been. `run` is given the
-        exchange once the request's turn has come. It may time it, or raise to hold it back.
+        exchange once the request's turn has come. It may time it, or raise to hold it back. With
+        `files`, they and the body are sent as a form.
         """
         connection = self._connection.get()
         try:
             with connection.slot():
-                status, content = run(lambda: self._exchange(connection.client, path, body))
+                status, content = run(lambda: self._exchange(connection.client, path, body, files))
         except KeyboardInterrupt:  # It may have left the client's pool of sockets locked.
             self._connection.drop()
             raise
@@ -102,12 +106,13 @@ class Endpoint:
             connection.client.close()
 
     def _exchange(
-        self, client: openai.OpenAI, path: str, body: Mapping[str, Any]
+        self, client: openai.OpenAI, path: str, body: Mapping[str, Any], files: Files | None
     ) -> tuple[int, bytes]:
         import openai
 
+        form: Any = {"headers": {"Content-Type": "multipart/form-data"}} if files else {}
         try:
-            return 200, client.post(path, body=body, cast_to=bytes)
+            return 200, client.post(path, body=body, cast_to=bytes, files=files, options=form)
         except openai.APIStatusError as error:
             return error.status_code, error.response.content
         except openai.APITimeoutError:

@@ -47,51 +47,53 @@ def add_mm(
 
     `ids` names their owner. `Memory.add_mm` explains the other arguments.
     """
-    from lab.engine.video.describing import describe_clips, sample_frames
+    from lab.engine.video.frames import sample_frames
     from lab.telemem.video.settings import VideoSettings
+    from lab.video.checkpoints import Checkpoints
     from lab.video.decoding.reader import Video
+    from lab.video.sampling.export import saved_frames
     from lab.video.subtitles import read_subtitles, read_track
+    from lab.video.watching import LACKS, Recording
 
     engine, scope = memory.engine, owner_scope(ids)
     settings = VideoSettings.read(memory.config.vlm, CLIP_SECS=clip_secs, emb_dim=emb_dim)
-    video = Video(video_path)
-    cues = read_subtitles(subtitle_path) if subtitle_path else read_track(video.path)
-    captioner = settings.captioner(optional=bool(cues))
+    cues = read_subtitles(subtitle_path) if subtitle_path else read_track(video_path)
+    recording = Recording(video_path, cues)
+    watcher = settings.watcher(recording.sources())
+    lacks = watcher.lacks(recording)
     encoder = settings.encoder(engine.encoder)
     if emb_dim and (size := encoder.encode(["a clip"]).shape[1]) != emb_dim:
         raise InputError(f"emb_dim is {emb_dim}, but {encoder.name} gives {size}. Leave it out.")
-    root, path = Path(output_dir).expanduser().resolve(), video.path
+    root, path = Path(output_dir).expanduser().resolve(), recording.path
     record = VideoRecord(
         scope, file_checksum(path), {path.name, path.stem}, {str(path.resolve())}, {str(root)}
     )
     with claimed(root, path, record) as files:
         record.names.add(files.name)
         note_video(engine, record)  # From here on, even a call that fails can be erased.
-        sample_frames(video, settings.sampler(), files.frames)
-        result = describe_clips(
+        if recording.tracks.pictures:
+            sample_frames(Video(path), settings.sampler(), files.frames)
+        copies = [f.checkpoints for f, r in videos_in(root) if r.checksum == record.checksum]
+        result = watcher.watch(
             files.name,
-            video.duration,
-            cues,
-            settings.CLIP_SECS,
-            captioner=captioner,
-            frames=files.frames,
-            cache=files.checkpoints,
-            other_caches=[
-                f.checkpoints for f, r in videos_in(root) if r.checksum == record.checksum
-            ],
+            recording,
+            samples=lambda: saved_frames(files.frames),
+            checkpoints=lambda _: Checkpoints(files.checkpoints, copies),
+            clip_seconds=settings.CLIP_SECS,
         )
         if not (clips := result.memories):
             result.check()
-            raise InputError(f"No cue of {subtitle_path} falls within {path}. Check the pair.")
+            raise watcher.nothing_found(recording)
         described = DescribedVideo(
             name=files.name,
-            duration=video.duration,
+            duration=recording.duration,
             clips=clips,
             vectors=encoder.encode([clip.text for clip in clips]),
             encoder=encoder.name,
             subjects=subject_registry(clips),
             failed=list(result.failed),
             frames=files.frames,
+            lacks=[LACKS[source] for source in lacks],
         )
         files.save(VdbFile.from_video(described))
         store_clips(engine, record, clips, described.vectors if encoder is engine.encoder else None)

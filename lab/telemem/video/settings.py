@@ -1,8 +1,7 @@
 """The `vlm` section of the config, and the models and the sampler that it asks for."""
 
 import logging
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +9,21 @@ from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
 
 from lab.engine.video.tools import ToolOptions
 from lab.errors import InputError, unknown
-from lab.models import vision
+from lab.models import ocr, vision
 from lab.models.encoder import Encoder, load_encoder
 from lab.models.llm import DEFAULT_MODEL, LLM, LLMConfig
 from lab.models.openai_encoder import OpenAIEncoder
+from lab.models.speech import whisper
 from lab.video.captioners import Captioner, EndpointCaptioner, LocalCaptioner
+from lab.video.memories import Source
 from lab.video.sampling.adaptive import AdaptiveSampler
 from lab.video.sampling.samplers import FixedRateSampler, Sampler
+from lab.video.speech.transcribers import EndpointTranscriber, LocalTranscriber, Transcriber
+from lab.video.watching import Watcher
 
 # TeleMem's own add_mm and search_mm read none of these either.
 _UNUSED = ("AOAI_", "SINGLE_CHOICE_QA", "MAX_ITERATIONS", "VIDEO_DATABASE_", "VIDEO_RESOLUTION")
+_HOSTED_WHISPER = "whisper-1"
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +41,10 @@ class VideoSettings(BaseModel):
     vlm_api_key: SecretStr | None = None
     OPENAI_API_KEY: SecretStr | None = None
     temperature: float = Field(default=0.3, ge=0, le=2)
+    asr_client: str | None = None
+    asr_model: str | None = None
+    asr_api_key: SecretStr | None = None
+    asr_language: str | None = None
     emb_client: str | None = None
     emb_model: str | None = None
     emb_api_key: SecretStr | None = None
@@ -44,6 +52,8 @@ class VideoSettings(BaseModel):
     VIDEO_FPS: float | None = Field(default=None, gt=0, le=1000)
     CLIP_SECS: float = Field(default=10, ge=0.1)
     CAPTIONS: bool = True
+    SPEECH: bool = True
+    SCREEN_TEXT: bool = True
     LITE_MODE: bool = True
     GLOBAL_BROWSE_TOPK: int = Field(default=300, gt=0)
     AOAI_TOOL_VLM_MAX_FRAME_NUM: int = Field(default=50, gt=0)
@@ -71,7 +81,7 @@ class VideoSettings(BaseModel):
             browse_clips=self.GLOBAL_BROWSE_TOPK,
             search_clips=self.OVERWRITE_CLIP_SEARCH_TOPK or None,
             inspect_frames=self.AOAI_TOOL_VLM_MAX_FRAME_NUM,
-            open_captioner=None if self.LITE_MODE else partial(self.captioner, optional=True),
+            open_captioner=None if self.LITE_MODE else self.captioner,
         )
 
     def endpoint(self) -> LLM | None:
@@ -84,21 +94,51 @@ class VideoSettings(BaseModel):
             named = bool(self.OPENAI_API_KEY)
         return self._llm() if named else None
 
-    def captioner(self, optional: bool = False) -> Captioner | None:
+    def watcher(self, sources: Collection[Source]) -> Watcher:
+        """Gives the models for these sources of a recording, as far as there are any."""
+        wanted: dict[Source, bool] = {
+            "caption": self.CAPTIONS,
+            "speech": self.SPEECH,
+            "screen": self.SCREEN_TEXT,
+        }
+        return Watcher(
+            self.captioner() if "caption" in sources else None,
+            self._transcriber() if "speech" in sources else None,
+            reads_text=self.SCREEN_TEXT and ocr.is_installed(),
+            unwanted=[source for source in wanted if not wanted[source]],
+        )
+
+    def captioner(self) -> Captioner | None:
         """Gives the vision model: the section's endpoint, or else a model in this process.
 
-        If captions are `optional`, gives None when they are turned off or no model is installed.
+        Gives None if captions are turned off, or if no model is named or installed.
         """
-        if not self.CAPTIONS and optional:
-            return None
         if not self.CAPTIONS:
-            raise InputError("vlm.CAPTIONS is false, so there must be a subtitle_path. Give one.")
+            return None
         if llm := self.endpoint():
             return EndpointCaptioner(llm)
-        if optional and not (vision.is_installed() or self.vlm_client or self.vlm_model):
+        if not (vision.is_installed() or self.vlm_client or self.vlm_model):
             return None
         name = self.vlm_model or vision.SMOLVLM
         return LocalCaptioner(str(Path(name).expanduser()) if name.startswith("~") else name)
+
+    def _transcriber(self) -> Transcriber | None:
+        """Gives the speech model, as `captioner` does. Only `asr_` keys send sound anywhere."""
+        if not self.SPEECH:
+            return None
+        if self.asr_client != "local" and (self.asr_client or self.asr_api_key):
+            model = self.asr_model or _HOSTED_WHISPER
+            config = self._config("asr_client", model, self.asr_client, self.asr_api_key)
+            setting = "asr_model in the config's vlm section"
+            return EndpointTranscriber(config, self.asr_language, setting=setting)
+        if not (whisper.is_installed() or self.asr_client or self.asr_model):
+            return None
+        if self.asr_model and not _is_local(self.asr_model):
+            raise InputError(
+                f"asr_model is {self.asr_model!r}, which is not a folder or a name on the hub, "
+                f"such as {whisper.WHISPER!r}. For a hosted model, add asr_client or asr_api_key."
+            )
+        return LocalTranscriber(self.asr_model or whisper.WHISPER, self.asr_language)
 
     def encoder(self, default: Encoder) -> Encoder:
         """Gives the embedder that the section names, or else `default`."""
@@ -113,17 +153,17 @@ class VideoSettings(BaseModel):
         return own or self.OPENAI_API_KEY
 
     def _llm(self) -> LLM:
+        model = self.vlm_model or DEFAULT_MODEL
+        config = self._config("vlm_client", model, self.vlm_client, self.vlm_api_key)
+        warm = config.model_copy(update={"temperature": self.temperature})
+        return LLM(warm, setting="vlm_model in the config's vlm section")
+
+    def _config(self, name: str, model: str, url: str | None, key: SecretStr | None) -> LLMConfig:
+        """Gives an endpoint's settings. `name` is the key that holds its address."""
         try:
-            config = LLMConfig(
-                model=self.vlm_model or DEFAULT_MODEL,
-                base_url=self.vlm_client,
-                api_key=self._key(self.vlm_api_key),
-                temperature=self.temperature,
-                timeout=180,
-            )
+            return LLMConfig(model=model, base_url=url, api_key=self._key(key), timeout=180)
         except ValidationError as error:
-            raise _explained(error, "vlm_client") from None
-        return LLM(config, setting="vlm_model in the config's vlm section")
+            raise _explained(error, name) from None
 
 
 def _is_local(model: str) -> bool:

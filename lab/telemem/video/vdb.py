@@ -19,6 +19,8 @@ class VdbClip(BaseModel):
     time_end_secs: float
     caption: str
     vector: list[float]
+    source: str = ""
+    """Where the text comes from. It is empty in the files of the first release."""
 
 
 class VdbFile(BaseModel):
@@ -30,6 +32,7 @@ class VdbFile(BaseModel):
     subject_registry: dict[str, Any]
     failed: list[tuple[float, float]]
     data: list[VdbClip]
+    lacks: list[str] = []
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -53,12 +56,14 @@ class VdbFile(BaseModel):
             encoder=video.encoder,
             subject_registry=dict(video.subjects),
             failed=[(span.start, span.end) for span in video.failed],
+            lacks=list(video.lacks),
             data=[
                 VdbClip(
                     time_start_secs=span.start,
                     time_end_secs=span.end,
                     caption=clip.text,
                     vector=vector,
+                    source=clip.metadata.get("source", ""),
                 )
                 for clip, span, vector in zip(video.clips, spans, vectors, strict=True)
             ],
@@ -71,7 +76,12 @@ class VdbFile(BaseModel):
             name=name,
             duration=self.video_length,
             clips=[
-                Memory(clip.caption, session=name, sources=(str(span),))
+                Memory(
+                    clip.caption,
+                    session=name,
+                    sources=(str(span),),
+                    metadata={"source": clip.source},
+                )
                 for clip, span in zip(self.data, spans, strict=True)
             ],
             vectors=np.array([clip.vector for clip in self.data]),
@@ -79,12 +89,14 @@ class VdbFile(BaseModel):
             subjects=self.subject_registry,
             failed=[Span(name, *times) for times in self.failed],
             frames=frames,
+            lacks=self.lacks,
         )
 
     def captions(self) -> dict[str, Any]:
         """Gives the content of `captions.json`: each caption under its times, then the subjects."""
-        by_time = {
-            f"{clip.time_start_secs:.10g}_{clip.time_end_secs:.10g}": {"caption": clip.caption}
-            for clip in self.data
-        }
+        texts: dict[str, list[str]] = {}
+        for clip in sorted(self.data, key=lambda clip: clip.time_start_secs):
+            times = f"{clip.time_start_secs:.10g}_{clip.time_end_secs:.10g}"
+            texts.setdefault(times, []).append(clip.caption)
+        by_time = {times: {"caption": "\n".join(own)} for times, own in texts.items()}
         return {**by_time, "subject_registry": self.subject_registry}

@@ -22,11 +22,10 @@ MAX_SECONDS = 72 * 3600
 MISSING_SECONDS = 0.5
 """A file is truncated if its packets stop this long before the end that its header states."""
 
-# FFmpeg also "plays" text, pictures, and playlists that name other files or hosts. Sound formats
-# are listed only so that the error can say what the file is.
+# FFmpeg also "plays" text, pictures, and playlists that name other files or hosts.
 _FORMATS = (
     "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,gif,mxf,nut,dv,rm,ivf,yuv4mpegpipe,h264,hevc,"
-    "mp3,wav,flac,aac"
+    "mp3,wav,flac,aac,aiff,caf,amr,w64,ac3"
 )
 _OPTIONS = {"format_whitelist": _FORMATS, "max_pixels": str(MAX_PIXELS)}
 
@@ -60,26 +59,36 @@ class PacketIndex:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
-    """Gives the file and its video stream. FFmpeg's errors inside the block become `InputError`."""
+def opened_file(path: Path) -> Iterator[InputContainer]:
+    """Gives a video or audio file. FFmpeg's errors inside the block become `InputError`."""
     if not path.exists():
         raise FileNotFoundError(f"The video {path} does not exist.")
     if not path.is_file() or not path.stat().st_size:
         raise InputError(f"{path} is empty or is not a file. Give a video file.")
     try:
         with av.open(f"file:{path}", options=_OPTIONS, metadata_errors="replace") as container:
-            yield container, _video_stream(container, path)
+            yield container
     except av.FFmpegError as error:
         raise InputError(
-            f"{path} is not a video, or is damaged or truncated ({error.strerror}). "
-            "Give a whole video file, such as MP4, MOV, WebM, MKV or AVI."
+            f"{path} is not a video or audio file, or is damaged or truncated ({error.strerror}). "
+            "Give a whole file, such as MP4, MOV, WebM, MKV, AVI, MP3 or WAV."
         ) from None
 
 
+@contextmanager
+def opened(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
+    """Is `opened_file` for a video, and also gives its video stream."""
+    with opened_file(path) as container:
+        yield container, _video_stream(container, path)
+
+
+def picture_streams(container: InputContainer) -> list[VideoStream]:
+    """Gives the streams of moving pictures, which an album's cover is not."""
+    return [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+
+
 def _video_stream(container: InputContainer, path: Path) -> VideoStream:
-    for stream in container.streams.video:
-        if stream.disposition & Disposition.attached_pic:
-            continue
+    for stream in picture_streams(container):
         if stream.codec_context is None:
             raise InputError(f"{path} has a codec that FFmpeg cannot decode. Convert it to H.264.")
         pixels = stream.width * stream.height

@@ -1,0 +1,1 @@
+"""Turns the sound of a video or audio file into timed sentences."""
