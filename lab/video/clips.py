@@ -2,14 +2,12 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from io import BytesIO
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
-from lab.video.pictures import alike, distance, sketch
+from lab.video.pictures import NOTICEABLE, alike, distance, from_jpeg, sketch
 from lab.video.sampling.samplers import Sample
 from lab.video.subtitles import Cue
 
@@ -21,6 +19,8 @@ ACTION_SECONDS = 5
 """The greatest length of a clip that is joined from brief shots."""
 CUT = 0.6
 """The `distance` from which two pictures count as different scenes."""
+QUIET = 0.05
+"""An action does not join the pictures before it if each is within this `distance` of the next."""
 _SLIVER = 0.5
 _RECENT = 32
 
@@ -78,34 +78,40 @@ def _with_repeats_equal(samples: Iterable[Sample]) -> Iterator[Sample]:
     """Gives a frame that looks like a recent one the same JPEG, so they share a description."""
     recent: dict[bytes, np.ndarray] = {}
     for sample in samples:
-        seen = _sketch(sample)
-        jpeg = next((old for old in reversed(recent) if alike(seen, recent[old])), sample.jpeg)
+        image = from_jpeg(sample.jpeg)
+        seen = sketch(image)
+        near = (old for old in reversed(recent) if distance(seen, recent[old]) < NOTICEABLE)
+        jpeg = next((old for old in near if alike(from_jpeg(old), image)), sample.jpeg)
         recent[jpeg] = recent.pop(jpeg, seen)
         if len(recent) > _RECENT:
             del recent[next(iter(recent))]
         yield sample._replace(jpeg=jpeg)
 
 
-def _sketch(sample: Sample) -> np.ndarray:
-    return sketch(Image.open(BytesIO(sample.jpeg)).convert("RGB"))
-
-
 def _actions(shots: Iterable[Clip]) -> Iterator[Clip]:
     """Joins brief pictures that follow each other without a cut, as when a car drives through."""
     run: list[Clip] = []
+    steps: list[float] = []
+    before = None
     for shot in shots:
-        if run and not _continues(run, shot):
-            yield _joined(run)
-            run = []
+        seen = sketch(from_jpeg(shot.frames[0].jpeg))
+        if before is not None:
+            steps.append(distance(before, seen))
+            if not _continues(run, shot, steps):
+                yield _joined(run)
+                run, steps = [], []
         run.append(shot)
+        before = seen
     if run:
         yield _joined(run)
 
 
-def _continues(run: list[Clip], shot: Clip) -> bool:
+def _continues(run: list[Clip], shot: Clip, steps: list[float]) -> bool:
+    """`steps` holds the distance from each shot of the run to the next, and last to `shot`."""
     brief = all(part.end - part.start <= BRIEF_SECONDS for part in (run[-1], shot))
     fits = shot.end - run[0].start <= ACTION_SECONDS
-    return brief and fits and distance(_sketch(run[-1].frames[0]), _sketch(shot.frames[0])) < CUT
+    action_begins = len(steps) > 1 and max(steps[:-1]) < QUIET <= steps[-1]
+    return brief and fits and steps[-1] < CUT and not action_begins
 
 
 def _joined(run: list[Clip]) -> Clip:

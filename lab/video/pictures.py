@@ -1,9 +1,13 @@
-"""Encodes pictures, and compares them through thumbnails in which noise averages out."""
+"""Encodes pictures, and compares them.
+
+A sketch is a thumbnail in which noise averages out. It tells how much of a picture has changed.
+Only the pixels themselves tell whether something as small as one digit has.
+"""
 
 from base64 import b64encode
 from collections.abc import Sequence
 from io import BytesIO
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from PIL import Image
@@ -17,12 +21,24 @@ CONTRAST = 60
 """A cell that moved by this much more than `NOISE` has changed entirely."""
 EXPOSURE = 24
 """How far a camera's own control may brighten or darken the whole picture."""
+NOTICEABLE = 0.02
+"""The least `distance` at which two sketches count as different pictures."""
+BLOCK = 8
+"""Pixels are compared in squares of this width."""
+RINGING = 0.2
+"""Compression may move the pixels near an edge by this share of the edge's contrast."""
+GRAIN = 2
+"""Grain may move a block by this many times as much as it moves the median block."""
 
 
 def to_jpeg(image: Image.Image) -> bytes:
     buffer = BytesIO()
     image.save(buffer, "JPEG", quality=85)
     return buffer.getvalue()
+
+
+def from_jpeg(jpeg: bytes) -> Image.Image:
+    return Image.open(BytesIO(jpeg)).convert("RGB")
 
 
 def data_uri(jpeg: bytes) -> str:
@@ -52,6 +68,50 @@ def distance(one: np.ndarray, other: np.ndarray) -> float:
     return float(np.sqrt(changed.mean() / CONTRAST))
 
 
-def alike(one: np.ndarray, other: np.ndarray) -> bool:
-    """Whether no cell differs by more than noise, so that one caption serves both."""
-    return bool(np.abs(one.astype(np.int16) - other).max() <= NOISE)
+def alike(one: Image.Image, other: Image.Image) -> bool:
+    """Whether nothing in two pictures differs but noise, so that one caption serves both."""
+    if one.size != other.size or np.abs(sketch(one).astype(np.int16) - sketch(other)).max() > NOISE:
+        return False
+    return not compare_pixels(np.asarray(one), np.asarray(other)).changed.any()
+
+
+class PixelChange(NamedTuple):
+    """How two pictures differ, pixel by pixel."""
+
+    changed: np.ndarray
+    """For each block, whether a pixel in it moved by more than noise would move it."""
+    grain: float
+    """How far the median block moved, out of 255. It is 0 in a recording of a screen."""
+
+
+def compare_pixels(before: np.ndarray, after: np.ndarray) -> PixelChange:
+    """Compares two RGB arrays of the same size."""
+    moved = _pooled(np.maximum(before, after) - np.minimum(before, after), np.maximum).max(axis=0)
+    grain = min(float(np.median(moved)), EXPOSURE)
+    allowed = NOISE + GRAIN * grain
+    changed = moved > allowed
+    if changed.any():
+        contrast = (_pooled(after, np.maximum) - _pooled(after, np.minimum)).max(axis=0)
+        changed = moved > allowed + RINGING * widened(contrast)
+    return PixelChange(changed, grain)
+
+
+def widened(blocks: np.ndarray) -> np.ndarray:
+    """Gives each block the greatest value among itself and its eight neighbours."""
+    for _ in range(2):
+        wider = blocks.copy()
+        np.maximum(wider[1:], blocks[:-1], out=wider[1:])
+        np.maximum(wider[:-1], blocks[1:], out=wider[:-1])
+        blocks = wider.T
+    return blocks
+
+
+def _pooled(pixels: np.ndarray, pick: np.ufunc) -> np.ndarray:
+    """Gives the greatest or least value of each block of an RGB array, as three planes."""
+    for _ in range(2):  # NumPy is quick only when it pools whole rows.
+        pooled = pixels[::BLOCK].copy()
+        for offset in range(1, BLOCK):
+            rows = pixels[offset::BLOCK]
+            pick(pooled[: len(rows)], rows, out=pooled[: len(rows)])
+        pixels = np.ascontiguousarray(pooled.transpose(1, 2, 0))
+    return pixels

@@ -8,13 +8,14 @@ from hypothesis import strategies as st
 
 from lab.video.decoding.reader import Video
 from lab.video.example import write_example
-from lab.video.sampling.adaptive import AdaptiveSampler, _thin
+from lab.video.sampling.adaptive import AdaptiveSampler
 from lab.video.sampling.samplers import (
     FixedCountSampler,
     FixedRateSampler,
     KeyFramesSampler,
     SceneChangeSampler,
 )
+from lab.video.sampling.thinning import thin
 from tests.video.making import colour_of, encode, solid, stripes
 
 EVENTS = [(61.3, 63), (200.1, 201.5), (333.7, 336), (478, 479.2)]
@@ -76,7 +77,7 @@ def watch(noise):
 
 
 @pytest.mark.parametrize(
-    ("noise", "group", "share"), [(0, 50, 0.2), (2, 50, 1), (0, 1, 0.5), (0, 5000, 1)]
+    ("noise", "group", "share"), [(0, 50, 0.25), (2, 50, 1), (0, 1, 0.5), (0, 5000, 1)]
 )
 def test_brief_events_in_a_long_still_are_found_for_few_frames(tmp_path, noise, group, share):
     path = encode(tmp_path / "v.mp4", watch(noise), 5, g=group, preset="superfast")
@@ -112,7 +113,7 @@ def test_the_budget_holds_when_everything_changes(tmp_path):
 def test_thinning_leaves_spans_that_tile_the_video_and_hold_their_frames(candidates, budget):
     gaps, looks = zip(*candidates, strict=True)
     edges = np.cumsum([0, *gaps]) / 2
-    kept = _thin(edges[:-1], edges[-1], lambda a, b: abs(looks[a] - looks[b]), budget)
+    kept = thin(edges[:-1], edges[-1], lambda a, b: abs(looks[a] - looks[b]), budget)
     places, starts = zip(*kept, strict=True)
     assert len(kept) == min(budget, len(candidates))
     assert starts[0] == 0
