@@ -35,7 +35,7 @@ def test_one_query_searches_audio_files_speech_and_captions(folder):
         )
         report = lab.compare({"all": steps >> lab.BM25()}, lab.load(folder))
     assert report.run.scores.set_index("metric")["mean"]["moment_recall@1"] == 1
-    assert "The violin is here." in (report.save(folder / "run") / "report.html").read_text()
+    assert "The violin is here." in report.save(folder / "run").read_text()
 
 
 def test_subtitles_are_taken_in_place_of_the_sound(folder):

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import zlib
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -22,7 +23,9 @@ RATE = 16_000
 """The samples per second of the sound that the speech models take."""
 _MOST_WORKERS = 4
 _FORMAT = 1
-_LEFT_OVER_SECONDS = 0.8
+_LEFT_OVER_SECONDS = 1.0
+_LOOP = 4
+"""Text that compresses to less than one in so many bytes repeats itself. Speech gives about 2."""
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +37,20 @@ def is_installed() -> bool:
 def workers() -> int:
     """Gives how many sounds to transcribe at once, which uses cores better than threads on one."""
     return min(usable_cores(), _MOST_WORKERS)
+
+
+def is_invented(text: str, no_speech_prob: float, avg_logprob: float) -> bool:
+    """Tells whether Whisper made up a segment, from its text and from Whisper's own two scores.
+
+    It did if it doubts that anybody spoke and is unsure of the words, or if it is caught in a loop.
+    """
+    doubts_speech, content = no_speech_prob > 0.6, text.encode(errors="replace")
+    loops = len(content) > _LOOP * len(zlib.compress(content))
+    if loops and not doubts_speech:
+        log.warning(
+            "The speech model repeated itself, so a passage was left out of the transcript."
+        )
+    return loops or (doubts_speech and avg_logprob < -0.7)
 
 
 class LocalWhisper:
@@ -77,11 +94,16 @@ class LocalWhisper:
                 language=language or "en",  # With `multilingual`, this only saves a first pass.
                 multilingual=not language and len(known) > 1,
                 beam_size=1,
+                best_of=1,
+                temperature=[0, 0.4],  # A loop gets one more try. Five would cost a minute.
+                log_prob_threshold=None,
+                no_speech_threshold=None,
                 word_timestamps=True,
                 condition_on_previous_text=False,
             )
             for segment in segments:
-                words += [(float(w.start), float(w.end), w.word) for w in segment.words]
+                if not is_invented(segment.text, segment.no_speech_prob, segment.avg_logprob):
+                    words += [(float(w.start), float(w.end), w.word) for w in segment.words]
                 # It would go on to the silence after the last word, and make something of that.
                 if segment.end > len(sound) / RATE - _LEFT_OVER_SECONDS:
                     break

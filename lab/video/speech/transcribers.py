@@ -86,8 +86,7 @@ class _Segment(BaseModel):
 
     @property
     def is_invented(self) -> bool:
-        """Whisper's own test: it doubts that anybody spoke, and is unsure of the words."""
-        return (self.no_speech_prob or 0) > 0.6 and (self.avg_logprob or 0) < -1
+        return whisper.is_invented(self.text, self.no_speech_prob or 0, self.avg_logprob or 0)
 
 
 class _Reply(BaseModel):
@@ -131,7 +130,7 @@ class EndpointTranscriber:
                 lambda: negotiated(self._endpoint.base_url, fields, send)
             )
         self._usage.add(calls=1)
-        costs.charge({self._fields["model"]: time._replace(calls=1)})
+        costs.charge({"transcript": time._replace(calls=1)})
         segments = reply.segments or [_Segment(start=0, end=piece.seconds, text=reply.text)]
         return [word for s in segments if not s.is_invented for word in _timed_words(s, piece)]
 

@@ -35,7 +35,8 @@ def transcribe(
     """Transcribes a file that has sound. What an earlier run saved is not transcribed again."""
     asker = Asker(_Transcript, checkpoints, transcriber.workers)
     request = ("speech", _FORMAT, transcriber.request())
-    words, failed = [], {}
+    words: list[Cue] = []
+    failed = {}
     for batch in batches(speech_pieces(read_sound(path, RATE)), 4 * transcriber.workers):
         keyed = [(key_of(request, piece.sound.tobytes()), piece) for piece in batch]
         found = asker.answers({key: partial(_hear, transcriber, piece) for key, piece in keyed})

@@ -60,12 +60,13 @@ def test_a_model_that_gives_no_times_is_timed_by_the_pauses(run):
         assert timed(run(server)) == SAID
 
 
-def test_words_in_a_pause_and_words_that_the_model_doubts_are_left_out(run):
+def test_words_in_a_pause_or_a_loop_and_words_that_the_model_doubts_are_left_out(run):
     def inventing(request):
         reply = heard_tones(request)
         doubted = {"no_speech_prob": 0.9, "avg_logprob": -1.5}
         reply["segments"].insert(1, {"start": 5, "end": 7, "text": "Thanks for watching."})
         reply["segments"].insert(1, {"start": 1, "end": 2, "text": "Subscribe.", **doubted})
+        reply["segments"].insert(1, {"start": 1, "end": 2, "text": "Thank you. " * 40})
         return reply
 
     with ScriptedServer(inventing) as server:
@@ -142,7 +143,9 @@ def test_whisper_hears_speech_and_invents_nothing_for_noise_or_music(tmp_path, m
     music = 0.2 * np.concatenate([wave * np.exp(-4 * beat) for wave in waves])
     noise = np.random.default_rng(0).normal(0, 0.1, 15 * RATE)
     first, second = map(spoken, ["The warehouse will close in March.", "Please water the garden."])
-    path = record(tmp_path / "talk.mp3", laid_out(75, {0: music, 17: first, 22: noise, 70: second}))
+    path = record(
+        tmp_path / "talk.mp3", laid_out(75, {0: music, 17: first, 22: noise, 70: second / 50})
+    )
 
     def run(**settings):
         return transcribe("talk", path, LocalTranscriber(TINY, **settings), Checkpoints(tmp_path))
