@@ -27,6 +27,7 @@ FEW_WORDS = 60
 """If no more words than this stay on screen while others change, the next memory repeats them."""
 _HEADING = 1.2
 """A first line that is this much taller than the usual one is a heading."""
+_CURSORS = " ■█▌▮□|"
 _MOST_WORKERS = 4
 _FORMAT = 1
 
@@ -39,8 +40,8 @@ class Line(NamedTuple):
 
     @property
     def letters(self) -> str:
-        """The text without what differs between two readings of it: the spaces and the case."""
-        return "".join(self.text.casefold().split())
+        """The text without what differs between two readings: spaces, case, and O or 0."""
+        return "".join(self.text.casefold().split()).replace("0", "o")
 
 
 class Screen(NamedTuple):
@@ -112,7 +113,7 @@ def lines_of(boxes: Iterable[ocr.Box]) -> list[Line]:
             rows.append([box])
     lines = (
         Line(
-            " ".join(box.text for box in sorted(row, key=lambda box: box.left)),
+            " ".join(box.text for box in sorted(row, key=lambda box: box.left)).rstrip(_CURSORS),
             max(box.bottom - box.top for box in row),
         )
         for row in rows

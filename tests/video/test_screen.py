@@ -28,14 +28,14 @@ def read(path, cache=None):
 
 
 def test_boxes_side_by_side_make_a_line_and_lone_signs_are_dropped():
-    boxes = [Box("$30", 300, 98, 131), Box("Seat", 10, 100, 130), Box("Plans", 10, 10, 60)]
+    boxes = [Box("$30■", 300, 98, 131), Box("Seat", 10, 100, 130), Box("Plans", 10, 10, 60)]
     signs = [Box("X", 0, 200, 220), Box("--", 0, 300, 320)]
     assert [line.text for line in lines_of(boxes + signs)] == ["Plans", "Seat $30"]
 
 
 def test_a_slide_with_one_changed_line_is_kept_whole():
     first, second = (["PLANS", "Billed yearly", f"Seat: ${price}"] for price in (30, 45))
-    respaced = [*first[:2], "seat:$30"]
+    respaced = [*first[:2], "seat:$3O"]
     assert texts(first, respaced, second, [], second) == [
         (0, 2, "PLANS\nBilled yearly\nSeat: $30"),
         (2, 3, "PLANS\nBilled yearly\nSeat: $45"),

@@ -27,8 +27,8 @@ def _top(outcome: Outcome, k: int) -> list[list[Span]]:
     """Each question's top k spans. k counts spans, so a memory that cites many gains nothing."""
     if not any(map(spans_in, outcome.sources)):
         raise InputError(
-            "No memory comes from a video. Begin the pipeline with Adaptive() >> Caption(), "
-            "or with Subtitles()."
+            "No memory comes from a video. Begin the pipeline with Adaptive() >> Watch(), "
+            "Transcribe() or Subtitles()."
         )
     return [spans_in(ranking[:k]) for ranking in outcome.ranking]
 
