@@ -86,8 +86,13 @@ def search(
     dataset: Annotated[str, typer.Argument(help="A name, or the path of a log or a folder.")],
     query: Annotated[str, typer.Argument(help="A question, or words to look for.")],
     pipeline: Annotated[
-        str, typer.Option("--pipeline", "-p", help="A name, 'Ingest >> BM25' or module:name.")
-    ] = "default",
+        str | None,
+        typer.Option(
+            "--pipeline",
+            "-p",
+            help="A name, 'Ingest >> BM25' or module:name. Default: default, or video for videos.",
+        ),
+    ] = None,
     k: Annotated[int, typer.Option("--limit", "-k", min=1, help="How many hits to show.")] = 10,
     conversation: Annotated[
         str | None, typer.Option(help="Search only this one. Default: all, as one store.")
@@ -100,7 +105,8 @@ def search(
     from lab import report
     from lab.steps.core.spec import from_spec
 
-    hits = report.search(dataset, query, from_spec(pipeline, Path.cwd()), k, conversation)
+    steps = None if pipeline is None else from_spec(pipeline, Path.cwd())
+    hits = report.search(dataset, query, steps, k, conversation)
     if csv:
         print(hits.to_csv(), end="")
     else:

@@ -1,8 +1,10 @@
 """Loaded models that survive a fork, and a KeyboardInterrupt at any point."""
 
+import atexit
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, partial
 from typing import Any, Generic, NoReturn, TypeVar
 
@@ -13,6 +15,7 @@ from lab.threads import map_in_threads, wait_until_empty
 T = TypeVar("T")
 
 _FORK_PATIENCE_SECONDS = 60.0
+_EXIT_PATIENCE_SECONDS = 60.0
 
 
 class _Process:
@@ -22,6 +25,8 @@ class _Process:
         self.lock = threading.Lock()
         self.loading: set[int] = set()
         """The threads that are loading something, or waiting for the lock to do so."""
+        self.running: set[int] = set()
+        """The threads that are inside `delaying_exit`."""
         self.modules = 0
         """How many modules there were when `delay_forks` last registered a handler."""
 
@@ -50,6 +55,21 @@ def _enter_child() -> None:
 
 
 at_fork(after_in_child=_enter_child)
+atexit.register(lambda: wait_until_empty(_process.running, _EXIT_PATIENCE_SECONDS))
+
+
+@contextmanager
+def delaying_exit() -> Iterator[None]:
+    """Makes Python wait for the block before it exits, as it may after a KeyboardInterrupt.
+
+    A background thread that comes back from C++ code while Python shuts down aborts the process.
+    """
+    running, thread = _process.running, threading.get_ident()
+    running.add(thread)
+    try:
+        yield
+    finally:
+        running.discard(thread)
 
 
 @cache

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from lab.errors import MissingExtraError, ModelError
-from lab.models.concurrency import PerProcess
+from lab.models.concurrency import PerProcess, delaying_exit
 
 NAME = "rapidocr"
 _MODEL_FILES = {"Det": "PP-OCRv6_det_small.onnx", "Rec": "PP-OCRv6_rec_small.onnx"}
@@ -66,6 +66,7 @@ class OCR:
             }
         )
 
+    @delaying_exit()
     def read(self, image: Image.Image) -> list[Box]:
         """Gives the text that the picture shows."""
         try:

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from PIL import Image
 
 from lab.errors import MissingExtraError, ModelError
-from lab.models.concurrency import PerProcess, prepare_torch_for_forks
+from lab.models.concurrency import PerProcess, delaying_exit, prepare_torch_for_forks
 from lab.models.sources import loaded_once
 
 SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
@@ -46,6 +46,7 @@ class LocalVision:
         self.name = name
         self.revision = str(getattr(self._model.config, "_commit_hash", None) or "")
 
+    @delaying_exit()
     def ask(self, prompt: str, images: Sequence[Image.Image], max_tokens: int = 40) -> str:
         """Answers `prompt` about the images. To save time, they are not split into tiles."""
         content = [*({"type": "image"} for _ in images), {"type": "text", "text": prompt}]

@@ -138,4 +138,4 @@ class Watcher:
 
 def _remedies(sources: Sequence[Source]) -> str:
     needs = "; ".join(_REMEDIES[source] for source in sources)
-    return needs and f"It needs, {needs}."
+    return needs and f"What is missing: {needs}."

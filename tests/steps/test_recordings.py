@@ -76,6 +76,11 @@ def test_the_video_pipeline_says_what_it_lacked(folder, caplog):
     assert "wall.mp4: the pictures were not described, and the text on screen" in caplog.text
 
 
+def test_a_search_of_one_recording_takes_the_video_pipeline(folder):
+    (folder / "memo.srt").write_text(SRT)
+    assert "Lunch is ready." in str(lab.search(folder / "memo.mp3", "lunch"))
+
+
 @pytest.mark.slow
 def test_six_slides_that_differ_by_a_price_are_each_found_and_so_is_the_speech(tmp_path):
     pytest.importorskip("rapidocr")

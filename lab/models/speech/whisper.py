@@ -1,5 +1,6 @@
 """Whisper in this process, on CTranslate2 through faster-whisper."""
 
+import ctypes
 import hashlib
 import logging
 import zlib
@@ -12,8 +13,8 @@ import numpy as np
 
 from lab.errors import InputError, MissingExtraError, ModelError, unknown
 from lab.files import lab_home
-from lab.locks import file_lock
-from lab.models.concurrency import PerProcess
+from lab.locks import at_fork, file_lock
+from lab.models.concurrency import PerProcess, delaying_exit
 from lab.models.encoding import usable_cores
 from lab.models.sources import loaded_once, model_source
 from lab.models.speech import conversion
@@ -78,7 +79,10 @@ class LocalWhisper:
                 f"network, or give a folder that holds {', '.join(conversion.FILES)}."
             ) from error
         self.name = name
+        # A forked child must never free this model, which would join threads that it does not have.
+        at_fork(after_in_child=partial(ctypes.pythonapi.Py_IncRef, ctypes.py_object(self)))
 
+    @delaying_exit()
     def words(self, sound: np.ndarray, language: str | None) -> list[tuple[float, float, str]]:
         """Gives the start, end and text of each word in up to 30 seconds of sound.
 

@@ -52,20 +52,23 @@ class Searcher:
 
 
 def search(
-    data: Any, query: str, pipeline: Any = "default", k: int = 10, conversation: str | None = None
+    data: Any, query: str, pipeline: Any = None, k: int = 10, conversation: str | None = None
 ) -> Table:
     """Returns the memories that a pipeline ranks highest for a query, in its order.
 
     Args:
         data: Anything that `lab.load` takes or returns. It need not have questions.
         query: The words to search for.
-        pipeline: A pipeline that ranks memories, or its name.
+        pipeline: A pipeline that ranks memories, or its name. By default it is "default", or
+            "video" for data that holds nothing but videos and audio files.
         k: How many hits to return.
         conversation: The id of one conversation. By default, all are searched as one store.
     """
     if k < 1:
         raise InputError(f"k is {k}. Ask for at least 1 hit.")
-    question, steps, dataset = question_table(query), from_spec(pipeline), load(data)
+    question, dataset = question_table(query), load(data)
+    usual = "default" if any(dataset.turn_store.sizes.values()) else "video"
+    steps = from_spec(usual if pipeline is None else pipeline)
     searched = merge_conversations(
         dataset if conversation is None else dataset.subset(conversation)
     )

@@ -57,3 +57,17 @@ def test_a_missing_video_is_named(folder):
     (folder / "yard.webm").unlink()
     with pytest.raises(InputError, match=r"line 3: path 'yard\.webm' is not a file"):
         load(folder)
+
+
+@pytest.mark.parametrize("name", ["talk.MP4", "talk.mp3", "talk.opus"])
+def test_one_video_or_audio_file_is_a_dataset(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    for file in (name, "talk.vtt"):
+        (tmp_path / file).write_text("Loading reads neither.")
+    (tmp_path / "asked.csv").write_text("question,start,end\nWho spoke?,1,2\n")
+    data = load(name, questions="asked.csv")
+    assert data.videos.iloc[0].tolist()[1:] == [
+        "talk",
+        *(str(tmp_path / f) for f in (name, "talk.vtt")),
+    ]
+    assert list(data.questions["evidence"][0]) == ["talk#t=1,2"]

@@ -121,7 +121,7 @@ def refused_steps(llm):
         *(lab.Answer(llm=llm), lab.FullContext(llm=llm), lab.NoMemory(llm=llm)),
         lab.PackContext(),
         *(lab.Adaptive(), lab.FixedRate(), lab.FixedCount(), lab.KeyFrames(), lab.SceneChange()),
-        *(lab.Caption(), lab.Subtitles()),
+        *(lab.Caption(), lab.Subtitles(), lab.Transcribe(), lab.ReadText(), lab.Watch()),
     ]
 
 

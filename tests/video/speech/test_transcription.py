@@ -1,3 +1,8 @@
+import os
+import signal
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -166,3 +171,39 @@ def test_a_model_that_cannot_be_loaded_is_an_error(tmp_path):
     path = record(tmp_path / "talk.wav", spoken("Please water the garden."))
     with pytest.raises(ModelError, match="cannot be loaded"):
         transcribe("talk", path, LocalTranscriber(str(tmp_path)), Checkpoints()).check()
+
+
+FORK_THEN_INTERRUPT = """
+import os, signal, sys, threading, time
+from lab.models import concurrency
+from lab.video.checkpoints import Checkpoints
+from lab.video.speech.transcribers import LocalTranscriber
+from lab.video.speech.transcription import transcribe
+from lab import threads
+
+def hear():
+    print(transcribe("v", sys.argv[1], LocalTranscriber(sys.argv[2]), Checkpoints()), flush=True)
+
+def interrupt():
+    while not concurrency._process.running:
+        time.sleep(0.001)
+    signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+hear()
+if not (child := os.fork()):
+    sys.exit(hear())
+assert os.waitpid(child, 0)[1] == 0
+threads._GRACE_SECONDS = 0
+threading.Thread(target=interrupt, daemon=True).start()
+hear()
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="It forks.")
+def test_a_forked_child_transcribes_and_neither_it_nor_an_interrupt_aborts_python(tmp_path):
+    pytest.importorskip("faster_whisper")
+    path = record(tmp_path / "talk.wav", spoken("Please water the garden."))
+    command = [sys.executable, "-c", FORK_THEN_INTERRUPT, path, TINY]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert (done.returncode, done.stdout.count("garden")) == (-signal.SIGINT, 2), done.stderr
