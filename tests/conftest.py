@@ -7,6 +7,8 @@ from hypothesis import HealthCheck, settings
 if "PYTEST_XDIST_WORKER" in os.environ:  # Idle threads of one worker would spin on another's core.
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # For the tests' own tools, such as the voice.
+
 # A background job ignores Ctrl-C, and so would the processes that the tests start and interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

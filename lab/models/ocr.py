@@ -10,6 +10,7 @@ from PIL import Image
 
 from lab.errors import MissingExtraError, ModelError
 from lab.models.concurrency import PerProcess, delaying_exit
+from lab.models.onnx_runtime import import_onnxruntime
 
 NAME = "rapidocr"
 _MODEL_FILES = {"Det": "PP-OCRv6_det_small.onnx", "Rec": "PP-OCRv6_rec_small.onnx"}
@@ -41,10 +42,9 @@ class OCR:
     """Finds and reads lines of print. A call runs on one thread, and threads may share it."""
 
     def __init__(self) -> None:
-        import onnxruntime
+        import_onnxruntime()
         import rapidocr
 
-        onnxruntime.disable_telemetry_events()
         # Unless it is given the files, RapidOCR downloads any model that is missing or has changed.
         folder = Path(rapidocr.__file__).parent / "models"
         files = {part: folder / name for part, name in _MODEL_FILES.items()}

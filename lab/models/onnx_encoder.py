@@ -13,6 +13,7 @@ from lab.errors import InputError, ModelError
 from lab.files import file_checksum
 from lab.models.concurrency import PerProcess
 from lab.models.encoding import unit_rows, usable_cores
+from lab.models.onnx_runtime import import_onnxruntime
 from lab.models.recipe import POOLING, Recipe, read_recipe
 from lab.threads import map_in_threads
 
@@ -103,10 +104,9 @@ class _Model:
     """A tokenizer and a network that are loaded, and the recipe by which they are used."""
 
     def __init__(self, model: Path, tokenizer: Path, recipe: Recipe) -> None:
-        import onnxruntime
+        onnxruntime = import_onnxruntime()
         from tokenizers import Tokenizer
 
-        onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         try:

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from huggingface_hub import hf_hub_download
@@ -84,3 +88,22 @@ def test_the_cross_encoder_prefers_the_answer():
     pytest.importorskip("sentence_transformers")
     texts = ["It rained for the whole of that long week", "Ann lives in Porto", "Ann is tall"]
     assert load_cross_encoder().score("Where does Ann live?", texts).argmax() == 1
+
+
+FORK_AND_EXIT = """
+import os, signal, sys
+from lab.models.encoder import load_encoder
+
+load_encoder("minilm").encode(["a text"])
+if not (child := os.fork()):
+    signal.alarm(20)
+    sys.exit(0)
+print(os.environ["ORT_DISABLE_TELEMETRY"], os.waitpid(child, 0)[1])
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="It forks.")
+def test_onnx_runtime_starts_no_uploader_so_a_forked_child_can_exit(monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    done = subprocess.run([sys.executable, "-c", FORK_AND_EXIT], capture_output=True, text=True)
+    assert done.stdout.split() == ["1", "0"], done.stderr

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from lab.models.concurrency import PerProcess
+from lab.models.onnx_runtime import import_onnxruntime
 from lab.models.speech import whisper
 from lab.models.speech.whisper import RATE
 
@@ -58,10 +59,9 @@ def _chances(sound: np.ndarray) -> np.ndarray:
 
 
 def _load_silero() -> Callable[[np.ndarray], np.ndarray]:
-    import onnxruntime
+    import_onnxruntime()
     from faster_whisper.vad import get_vad_model
 
-    onnxruntime.disable_telemetry_events()
     return get_vad_model()
 
 

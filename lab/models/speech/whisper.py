@@ -16,6 +16,7 @@ from lab.files import lab_home
 from lab.locks import at_fork, file_lock
 from lab.models.concurrency import PerProcess, delaying_exit
 from lab.models.encoding import usable_cores
+from lab.models.onnx_runtime import import_onnxruntime
 from lab.models.sources import loaded_once, model_source
 from lab.models.speech import conversion
 
@@ -60,10 +61,9 @@ class LocalWhisper:
     def __init__(self, name: str) -> None:
         if not is_installed():
             raise MissingExtraError("Whisper in this process", "speech")
-        import onnxruntime
+        import_onnxruntime()
         from faster_whisper import WhisperModel
 
-        onnxruntime.disable_telemetry_events()
         try:
             source, self.revision = _fetched(name)
             self._model = WhisperModel(

@@ -191,6 +191,7 @@ def interrupt():
 
 hear()
 if not (child := os.fork()):
+    signal.alarm(120)
     sys.exit(hear())
 assert os.waitpid(child, 0)[1] == 0
 threads._GRACE_SECONDS = 0
