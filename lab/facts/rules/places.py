@@ -35,6 +35,11 @@ def key(name: str) -> str:
     return " ".join(words(name)).removeprefix("the ")
 
 
+def is_known_place(name: str) -> bool:
+    """Is true if the name is that of a country, a US state or a well-known town."""
+    return key(name) in _places()
+
+
 def are_apart(first: str, second: str) -> bool:
     """Is true if both names are known, and neither can mean a place in or near the other."""
     these, those = (_places().get(key(name), []) for name in (first, second))

@@ -2,7 +2,7 @@
 
 from lab.facts.rules.claims import Claim
 from lab.facts.rules.lexicon import topics_of_values, word_class
-from lab.facts.rules.places import are_apart
+from lab.facts.rules.places import are_apart, is_known_place
 from lab.facts.rules.slots import Slot, differing_slot
 from lab.text.words import STOP_WORDS, stem, terms
 
@@ -56,8 +56,7 @@ def _holds_one_value(old: Claim, new: Claim, slot: Slot) -> bool:
     if kind is None:
         return False
     if slot.frame in _EMPLOYERS:  # One may have two jobs, and "at HQ" names no other employer.
-        is_no_employer = topics_of_values(terms(" ".join(slot.new)))
-        return new.supplants and kind == "name" and not is_no_employer
+        return new.supplants and kind == "name" and not any(map(_may_be_a_site, slot.values))
     if slot.frame == _SPOUSE:
         return kind == "name"
     if kind == "day":  # Most things happen on several days.
@@ -74,9 +73,16 @@ def _holds_one_value(old: Claim, new: Claim, slot: Slot) -> bool:
 
 def _has_left(new: Claim, slot: Slot) -> bool:
     """Is true if the two homes are known to be apart, or if the move names the one it left."""
-    before, after = " ".join(slot.old), " ".join(slot.new)
+    before, after = slot.values
     is_named = slot.kind in ("name", "region") and set(terms(before)) <= new.terms
     return are_apart(before, after) or (is_named and set(terms(before)).isdisjoint(terms(after)))
+
+
+def _may_be_a_site(name: str) -> bool:
+    """Is true if a name may say where someone works, and not for whom."""
+    stems = terms(name)
+    is_building = not word_class("sites").isdisjoint(stems[-1:])
+    return is_building or is_known_place(name) or bool(topics_of_values(stems))
 
 
 def _is_amount(slot: Slot) -> bool:

@@ -31,6 +31,11 @@ class Slot(NamedTuple):
         return kind if kind == kind_of(self.new) else None
 
     @property
+    def values(self) -> tuple[str, str]:
+        """The old and the new value, each as one text."""
+        return " ".join(self.old), " ".join(self.new)
+
+    @property
     def shares_topic(self) -> bool:
         old, new = (topics_of_values(map(_key, value)) for value in (self.old, self.new))
         return not old.isdisjoint(new)
