@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lab.index.traits import FIRST_PERSON, SECOND_PERSON
 from lab.models import costs
 from lab.models.encoder import Encoder
 from lab.prompt.layout import words_of
@@ -22,7 +23,7 @@ from lab.records import Memory
 from lab.text.quoting import SET_APART, masked
 from lab.text.sentences import chunks, sentences
 from lab.text.voice import own_sentences
-from lab.text.words import keywords
+from lab.text.words import keywords, words
 
 EXAMPLES = Path(__file__).with_name("constraints.toml")
 LEAST_SCORE = 0.3
@@ -90,12 +91,23 @@ class ConstraintDetector:
     def _read(self, said: list[str], encoder: Encoder) -> list[tuple[int, float, np.ndarray]]:
         """Scores the sentences that have most cues, and gives the constraints by their places."""
         cued = [sum(self.cues.get(term, 0) for term in set(keywords(text))) for text in said]
-        places = sorted(sorted(range(len(said)), key=lambda n: -cued[n])[:_MOST_SENTENCES])
+        telling = [n for n, text in enumerate(said) if not _is_about_the_listener(text)]
+        places = sorted(sorted(telling, key=lambda n: -cued[n])[:_MOST_SENTENCES])
         if not places:
             return []
         vectors = encoder.encode([said[place] for place in places])
         scored = zip(places, self.scores(vectors).tolist(), vectors, strict=True)
         return [(n, score, vector.copy()) for n, score, vector in scored if score >= LEAST_SCORE]
+
+
+def _is_about_the_listener(sentence: str) -> bool:
+    """Is true for "Are you allergic?", which an encoder hardly tells from "I am allergic"."""
+    said = words(sentence)
+    return (
+        FIRST_PERSON.isdisjoint(said)
+        and sentence.endswith("?")
+        and not SECOND_PERSON.isdisjoint(said)
+    )
 
 
 def _is_borrowed(sentence: str, text: str) -> bool:

@@ -46,6 +46,7 @@ def test_the_words_of_others_are_no_constraint():
     with opened("mem0", ['Translate into Spanish: "I am allergic to peanuts."']) as store:
         say(store, "Let's role-play. I am a knight. I have a severe nut allergy.")
         say(store, "I can't eat, as I am a program with no allergies.", role="assistant")
+        say(store, "What exactly are you allergic to?")
         assert profile(store.context("How far is the moon?", user_id="u1")) == []
 
 
