@@ -37,6 +37,8 @@ class Stabilizer:
         self._reference: Image.Image | None = None
         self._pose: np.ndarray | None = None
         """The map from the reference to the picture. None stands for no movement."""
+        # The sketches of the reference, of the picture last registered, and of the last one given.
+        self._scene = self._registered = self._steady = np.zeros(0, np.uint8)
 
     def sketch(self, image: Image.Image) -> np.ndarray:
         small = image.resize(_SMALL, Image.Resampling.BOX, reducing_gap=1.0)
@@ -54,7 +56,6 @@ class Stabilizer:
 
     def _start_from(self, small: Image.Image, plain: np.ndarray) -> None:
         self._reference, self._pose = small, None
-        # The sketches of the reference, of the picture last registered, and of the last one given.
         self._scene = self._registered = self._steady = plain
 
     def _follow(
