@@ -1,7 +1,6 @@
 """Sentence encoders on ONNX Runtime."""
 
 import hashlib
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import astuple
 from functools import partial
@@ -12,9 +11,10 @@ import numpy as np
 
 from lab.errors import InputError, ModelError
 from lab.files import file_checksum
-from lab.models.concurrency import PerProcess, map_in_threads
-from lab.models.encoding import thread_limit, unit_rows
+from lab.models.concurrency import PerProcess
+from lab.models.encoding import unit_rows, usable_cores
 from lab.models.recipe import POOLING, Recipe, read_recipe
+from lab.threads import map_in_threads
 
 MINILM_REPO = "Xenova/all-MiniLM-L6-v2"
 MINILM_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
@@ -94,7 +94,7 @@ class OnnxEncoder:
 
     def encode(self, texts: Sequence[str], query: bool = False) -> np.ndarray:
         embed = partial(self._model.get().embed, query=query)
-        threads = min(thread_limit() or _cores(), len(texts) // 2)
+        threads = min(usable_cores(), len(texts) // 2)
         vectors = map_in_threads(embed, texts, threads) if threads > 1 else list(map(embed, texts))
         return unit_rows(vectors, len(texts), f"The encoder {self.name}")
 
@@ -155,7 +155,3 @@ class _Model:
         if output.ndim == 1:  # The network pools by itself.
             return np.asarray(output * len(tokens))
         return POOLING[self._recipe.pooling](output[skipped:])
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

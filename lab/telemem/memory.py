@@ -14,6 +14,7 @@ from lab.mem0.scopes import Request, checked_id
 from lab.records import Memory, Selection, Within
 from lab.telemem import scopes
 from lab.telemem.config import TeleMemoryConfig
+from lab.telemem.video import add_mm, erase_mm, erase_videos_of, search_mm
 from lab.writing.procedures import PROCEDURAL
 
 
@@ -147,8 +148,6 @@ class TeleMemory(BaseMemory):
         return scopes.erased_with(request)
 
     def _erase_scopes(self, within: Selection) -> None:
-        from lab.telemem.video import erase_videos_of
-
         erase_videos_of(self.engine, within)
         super()._erase_scopes(within)
 
@@ -164,16 +163,15 @@ class TeleMemory(BaseMemory):
         agent_id: str | None = None,
         run_id: str | None = None,
     ) -> dict[str, Any]:
-        """Describes a video's clips, and saves them in `output_dir` and in the store.
+        """Makes memories of a video or audio file, and saves them in `output_dir` and the store.
 
+        It uses whichever of captions, speech and the text on screen it has a model for.
         `clip_secs` is a clip's length, `emb_dim` the size of vector that you expect, and
         `subtitle_path` an SRT or WebVTT file. The clips belong to the ids given. With no
         `user_id`, only a search that names no user finds them.
         """
-        from lab.telemem import video
-
         ids = (user_id, agent_id, run_id)
-        return video.add_mm(self, video_path, output_dir, clip_secs, emb_dim, subtitle_path, ids)
+        return add_mm(self, video_path, output_dir, clip_secs, emb_dim, subtitle_path, ids)
 
     def search_mm(
         self,
@@ -190,10 +188,8 @@ class TeleMemory(BaseMemory):
         It reads the videos in `output_dir` that were added under these ids. With no `user_id`,
         those are the videos of no user. The model gets at most `max_iterations` rounds.
         """
-        from lab.telemem import video
-
         ids = (user_id, agent_id, run_id)
-        return video.search_mm(self, question, output_dir, max_iterations, ids)
+        return search_mm(self, question, output_dir, max_iterations, ids)
 
     def erase_mm(
         self,
@@ -210,8 +206,6 @@ class TeleMemory(BaseMemory):
         `user_id`, it is a video of no user. The store knows the folders that it wrote to;
         `output_dir` names one more, such as a folder that was moved.
         """
-        from lab.telemem.video import erase_mm
-
         with self._mirror.removed():
             return erase_mm(self.engine, video, output_dir, (user_id, agent_id, run_id))
 
