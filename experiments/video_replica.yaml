@@ -1,5 +1,5 @@
 description: The main rows of video.yaml, with the events at other times, which played no part in the design.
-datasets: [../datasets/moments-1]  # python -m experiments.moments.build 1
+datasets: [../datasets/moments-2]  # python -m experiments.moments.build 2
 baseline: 2 frames/s
 x-ranker: &hybrid {Fuse: {of: [Dense, BM25]}}
 pipelines:

@@ -17,7 +17,7 @@ REACH = 0.15
 """A camera that has moved by this share of the picture shows a new view."""
 SETTLED = 0.05
 """A movement of less than this many pixels of the grey thumbnail counts as none."""
-STEPS = 5
+STEPS = 8
 HOPELESS = 16
 """Registration is given up if its first step leaves a mean error of this much, out of 255."""
 
@@ -41,7 +41,7 @@ class Stabilizer:
         self._scene = self._registered = self._steady = np.zeros(0, np.uint8)
 
     def sketch(self, image: Image.Image) -> np.ndarray:
-        small = image.resize(_SMALL, Image.Resampling.BOX, reducing_gap=1.0)
+        small = image.resize(_SMALL, Image.Resampling.BILINEAR, reducing_gap=1.0)
         plain = sketch(small)
         self.moved = False
         if self._reference is None:
