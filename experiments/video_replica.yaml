@@ -1,4 +1,4 @@
-description: The main rows of video.yaml, with the events at other times, which played no part in the design.
+description: The main rows of video.yaml, with the events at times that played no part in the design.
 datasets: [../datasets/moments-2]  # python -m experiments.moments.build 2
 baseline: 2 frames/s
 x-ranker: &hybrid {Fuse: {of: [Dense, BM25]}}
