@@ -17,7 +17,7 @@ PRESETS: dict[str, Callable[[], Pipeline]] = {
     "default": lambda: Ingest() >> Rank(),
     "best": lambda: Ingest() >> Rank() >> CrossEncode(),
     "multilingual": lambda: Ingest() >> Rank(encoder="multilingual"),
-    "video": lambda: Ingest() >> Adaptive() >> Watch() >> Rank(),
+    "video": lambda: Ingest() >> Adaptive() >> Watch() >> (Rank() + Dense()),
     "subtitles": lambda: Ingest() >> Subtitles() >> Rank(),
     "mem0": lambda: Remember() >> Rank() >> Abstain() >> MinSimilarity(),
     "telemem": lambda: Remember() >> Rank() >> Abstain() >> MinSimilarity(),

@@ -94,5 +94,7 @@ def test_six_slides_that_differ_by_a_price_are_each_found_and_so_is_the_speech(t
     asked = tmp_path / "questions.csv"
     asked.write_text("\n".join(["question,start,end", *rows, "What is being shut down?,42,44"]))
     steps = lab.Adaptive() >> lab.ReadText() >> lab.Transcribe(model="openai/whisper-tiny")
-    run = lab.compare({"talk": steps >> lab.Rank()}, lab.load(path, questions=asked)).run
+    run = lab.compare(
+        {"talk": steps >> lab.pipeline("video").steps[-1]}, lab.load(path, questions=asked)
+    ).run
     assert run.scores.set_index("metric")["mean"]["moment_recall@1"] == 1

@@ -9,9 +9,13 @@ import numpy as np
 
 from lab.engine import Engine
 from lab.models.encoder import Encoder
+from lab.ranking.basic import Fusion, cosine
+from lab.ranking.learned import LearnedRanker
 from lab.records import Memory
 from lab.video.spans import Span, clock_time, spans_in
 
+_RANKER = Fusion((LearnedRanker(), cosine), (1, 1))
+"""That of the `video` pipeline. A question seldom has the words of a caption or a slide."""
 _LABELS = {"speech": "Said: ", "screen": "On screen: "}
 
 
@@ -56,7 +60,7 @@ class ClipLibrary:
 
     def search(self, query: str, limit: int) -> list[Memory]:
         """Gives at most `limit` clips, with the best match for `query` first."""
-        return [hit.memory for hit in self._engine.search(query, limit=limit)]
+        return [hit.memory for hit in self._engine.search(query, limit=limit, ranker=_RANKER)]
 
     def gaps(self) -> list[str]:
         """Gives a line for each part that is missing, lest its absence be taken as an answer."""
