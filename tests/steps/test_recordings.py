@@ -78,7 +78,7 @@ def test_the_video_pipeline_says_what_it_lacked(folder, caplog):
 
 def test_a_search_of_one_recording_takes_the_video_pipeline(folder):
     (folder / "memo.srt").write_text(SRT)
-    assert "Lunch is ready." in str(lab.search(folder / "memo.mp3", "lunch"))
+    assert lab.search(folder / "memo.mp3", "lunch")["text"].tolist() == ["Lunch is ready."]
 
 
 @pytest.mark.slow
