@@ -6,20 +6,25 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lab.errors import InputError
+from lab.ranking.calibration import calibrate
 from lab.ranking.weights import FORMAT_VERSION, SIGNALS_VERSION, Weights
 
 CANDIDATES = 96
-HIDDEN = 48
-_STEPS = 2_400
+HIDDEN = 32
+_MEMBERS = 3
+"""How many networks are fitted and averaged, so that the result depends less on the seed."""
+_STEPS = 1_400
 _BATCH = 48
-_RATE = 2.5e-3
-_DECAY = 2e-2
+_RATE = 6e-3
+_DECAY = 6e-3
 _DROPOUT = 0.15
 """The share of signals that each example lacks, so that no kind of data can lean on a few."""
 _WARM_STEPS = 600
+_WARM_RATE = 2.5e-3
 _WARM_DECAY = 0.5
 """How hard fitted weights are pulled back to their start, so that little data cannot undo them."""
 _NEW_SIGNAL_DECAY = 5e-3
+_CALIBRATED_ON = 4_000
 _DIRECTIONS = {
     **{f"meaning.{name}": 1 for name in ("cosine", "share", "rank", "plain")},
     **{f"meaning.{name}": 1 for name in ("sharp", "sharp_share", "sharp_rank")},
@@ -52,11 +57,11 @@ def fit(
     seed: int = 0,
     start: Weights | None = None,
 ) -> Weights:
-    """Fits weights by Adam, on a softmax loss over each question's candidates.
+    """Fits weights by Adam, on a softmax loss over each question's candidates, and calibrates them.
 
     Args:
         examples_by_dataset: The examples, by the name of their dataset. A dataset counts by the
-            square root of its size, so that a large one does not drown the rest.
+            fourth root of its size, so that a large one does not drown the rest.
         encoder: The name of the encoder, which the weights record.
         seed: The seed for the first weights and for the batches.
         start: Weights to start from and to stay near. Without them, it starts from random ones.
@@ -65,7 +70,7 @@ def fit(
     if not groups:
         raise InputError("There is nothing to fit on: no question has evidence among the turns.")
     examples = [example for group in groups.values() for example in group]
-    chance = np.array([e.weight / len(g) ** 0.5 for g in groups.values() for e in g])
+    chance = np.array([e.weight / len(g) ** 0.75 for g in groups.values() for e in g])
     signals = np.stack([example.signals for example in examples])
     targets = np.stack([example.target for example in examples])
     real = signals[:: len(signals) // 2000 + 1][targets[:: len(signals) // 2000 + 1] >= 0].astype(
@@ -73,25 +78,35 @@ def fit(
     )
     usual, spread = real.mean(axis=0), np.maximum(real.std(axis=0), 0.25)
 
-    rng = np.random.default_rng(seed)
-    if start:
-        is_new = ~np.isin(examples[0].names, start.names)
-        network = _Network.near(start.for_signals(examples[0].names), is_new, usual, spread)
-    else:
-        network = _Network.random(len(usual), rng)
-    directions = np.array([_DIRECTIONS.get(name, 0) for name in examples[0].names])
-    steps = _WARM_STEPS if start else _STEPS
-    batches = rng.choice(len(examples), (steps, _BATCH), p=chance / chance.sum())
-    for step, batch in enumerate(batches):
-        inputs = (signals[batch].astype(np.float32) - usual) / spread
-        if not start:
-            is_kept = rng.random((_BATCH, 1, len(usual))) > _DROPOUT
-            inputs *= is_kept / np.float32(1 - _DROPOUT)
-        network.learn(inputs, targets[batch], _RATE * min(step / 50 + 0.02, 1 - step / steps))
-        if not start:
-            network.keep_monotonic(directions)
+    rng, names = np.random.default_rng(seed), examples[0].names
+    directions = np.array([_DIRECTIONS.get(name, 0) for name in names])
 
-    linear, hidden, bias, output = network.parameters
+    def draw(*shape: int) -> np.ndarray:
+        return rng.choice(len(examples), shape, p=chance / chance.sum())
+
+    def trained(network: _Network, steps: int, rate: float) -> list[np.ndarray]:
+        for step, batch in enumerate(draw(steps, _BATCH)):
+            inputs, scale = signals[batch].astype(np.float32), 1 / spread
+            if not start:
+                is_kept = rng.random((_BATCH, 1, len(names))) > _DROPOUT
+                scale = scale * is_kept / np.float32(1 - _DROPOUT)
+            inputs -= usual
+            inputs *= scale
+            network.learn(inputs, targets[batch], rate * min(step / 50 + 0.02, 1 - step / steps))
+            if not start:
+                network.keep_monotonic(directions)
+        return network.parameters
+
+    if start:
+        is_new = ~np.isin(names, start.names)
+        near = _Network.near(start.for_signals(names), is_new, usual, spread)
+        members = [trained(near, _WARM_STEPS, _WARM_RATE)]
+    else:
+        members = [
+            trained(_Network.random(len(names), rng), _STEPS, _RATE) for _ in range(_MEMBERS)
+        ]
+
+    linear, hidden, bias, output = _averaged(members)
     linear, hidden = linear / spread, hidden / spread[:, None]
     arrays = {"linear": linear, "hidden": hidden, "bias": bias - usual @ hidden, "output": output}
     seen = dict(start.fitted_on) if start else {}
@@ -102,15 +117,24 @@ def fit(
         "encoder": encoder,
         "signals_version": SIGNALS_VERSION,
         "fitted_on": seen,
-        "signals": list(examples[0].names),
+        "signals": list(names),
         **{
             name: a.astype(float).round(5).tolist()
             for name, a in (arrays | {"usual": usual}).items()
         },
         "offset": 0.0,
     }
-    evidence = signals[targets > 0].astype(np.float32)
-    return Weights(data | {"offset": -round(float(np.median(Weights(data).logits(evidence))), 5)})
+    drawn, counts = np.unique(draw(_CALIBRATED_ON), return_counts=True)
+    sample = signals[drawn]
+    calibration = calibrate(Weights(data).logits(sample), sample, targets[drawn], counts, names)
+    return Weights(data | {"calibration": calibration})
+
+
+def _averaged(members: list[list[np.ndarray]]) -> list[np.ndarray]:
+    """Gives the parameters of one wide network, whose logit is the mean of the members' logits."""
+    linear, hidden, bias, output = zip(*members, strict=True)
+    joined = [np.hstack(hidden), np.hstack(bias), np.hstack(output) / len(members)]
+    return [np.mean(linear, axis=0), *joined]
 
 
 class _Network:

@@ -1,6 +1,5 @@
 """The default ranker."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,29 +13,27 @@ from lab.ranking.search import Ranked, Search
 from lab.ranking.signals import ExtraSignal, measure
 from lab.ranking.weights import Weights, shipped
 
-TEMPERATURE = 2.0
-"""Divides the logits, so that a prior of up to 1.5 can reorder only hits that score alike."""
-_ASKED_FOR = 2.0
-"""The least logit of the best hit in a period that is asked for, which needs to match no words."""
+_ASKED_FOR = 0.9
+"""The least score in a period that is asked for, since all that was said in it is evidence."""
 _LEAST_CHANCE = 1e-3
 
 
 def to_match(logits: np.ndarray) -> np.ndarray:
-    """Maps logits to scores between 0 and 1."""
-    return 1 / (1 + np.exp(np.clip(-logits.astype(np.float64) / TEMPERATURE, -30, 30)))
+    """Maps log-odds to chances, which are never quite 0 or 1."""
+    return 1 / (1 + np.exp(np.clip(-logits.astype(np.float64), -30, 30)))
 
 
 def to_logits(match: np.ndarray) -> np.ndarray:
     """Is the inverse of `to_match`."""
-    return TEMPERATURE * np.log(match / (1 - match))
+    return np.log(match / (1 - match))
 
 
 @dataclass(frozen=True)
 class LearnedRanker:
-    """Scores a pool of candidates by their signals. Scores lie between 0 and 1.
+    """Scores a pool of candidates by their signals. A score is the chance of being evidence.
 
-    The network orders one query's candidates. Their odds are then multiplied by the chance that any
-    memory is relevant, so that the scores of different queries can be compared.
+    The network orders one query's candidates, and its calibration gives each a chance. That is
+    multiplied by the chance that any memory is relevant.
     """
 
     weights: Weights | None = None
@@ -57,9 +54,9 @@ class LearnedRanker:
         if self.without:
             values = np.where(np.isin(weights.groups, self.without), weights.usual, values)
         logits = weights.logits(values)
+        scores = to_match(weights.calibration.log_odds(logits, values)) * max(chance, _LEAST_CHANCE)
         if period_asked_for(search) is search.mask:
-            logits += max(_ASKED_FOR - logits.max(), 0)
-        logits += TEMPERATURE * math.log(max(chance, _LEAST_CHANCE))
+            scores = _ASKED_FOR + (1 - _ASKED_FOR) * scores
         order = top_k(logits, max(k, COMPARED))
         links: dict[int, int] = {}
         if self.current_first:
@@ -67,7 +64,7 @@ class LearnedRanker:
             links = find_outdated(search, positions, positions[order[:COMPARED]], judge)
         for position in sorted(set(links.values()).difference(positions[order].tolist())):
             order = np.concatenate([order, np.flatnonzero(positions == position)])
-        ranked = Ranked(positions[order], to_match(logits[order]), values[order], names, links)
+        ranked = Ranked(positions[order], scores[order], values[order], names, links)
         ranked = ranked.current_first().take(slice(k))
         is_short = search.candidates is None and len(positions) < min(k, search.admitted)
         return _padded(search, ranked, k) if is_short else ranked

@@ -116,6 +116,19 @@ def _meaning(pool: Pool, matches: Matches) -> NamedValues:
     yield "plain", plain * 3
     yield "plain_behind", (plain.max() - plain) * 4
     yield "unreadable", pool.question.unreadable
+    yield "like_leaders", _like_leaders(pool, matches) * 3
+
+
+def _like_leaders(pool: Pool, matches: Matches) -> np.ndarray:
+    """Gives each candidate's mean cosine with the others, in which the best matches count most.
+
+    This is pseudo-relevance feedback: the items of a list resemble each other.
+    """
+    match = (matches.sharp_share + matches.keyword_share)[pool.own]
+    weights, norms = np.exp(4 * (match - match.max())), matches.norms[pool.own]
+    vectors = matches.vectors.take(pool.own, axis=0)
+    cosines = np.vecdot(vectors, np.einsum("i,ij", weights / norms, vectors)) / norms
+    return np.asarray((cosines - weights) / (weights.sum() - weights + 0.05))
 
 
 def _keywords(pool: Pool, matches: Matches) -> NamedValues:

@@ -11,6 +11,7 @@ import numpy as np
 from lab.errors import InputError
 from lab.files import replacing
 from lab.provenance import note_use
+from lab.ranking.calibration import Calibration
 
 FORMAT_VERSION = 1
 SIGNALS_VERSION = 1
@@ -42,7 +43,11 @@ class Weights:
         self._rearranged: dict[tuple[str, ...], Weights] = {}
         arrays = [np.array(data[name], np.float32) for name in self.ARRAYS]
         self.linear, self.hidden, self.bias, self.output, self.offset, self.usual = arrays
-        if not np.isfinite(self.logits(self.usual[None])).all():
+        self.calibration = Calibration(data.get("calibration", {}), self.names)
+        usual = self.usual[None]
+        with np.errstate(invalid="ignore"):
+            trial = self.calibration.log_odds(self.logits(usual), usual)
+        if not np.isfinite(trial).all():
             raise ValueError("a weight is not finite")
 
     @classmethod

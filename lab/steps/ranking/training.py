@@ -119,7 +119,7 @@ def _copies(
     def some(questions: pd.DataFrame, share: float) -> pd.DataFrame:
         return questions.sample(frac=share, random_state=rng)
 
-    yield _Copy(memories, labelled, 1)
+    yield _Copy(memories, labelled, 2)
     yield _Copy(memories, some(labelled, 0.5), 0.2, _reworded)
     yield _Copy(memories, some(labelled, 0.25), 0.2, _unreadable)
     excerpt = _excerpt(memories, labelled, rng)
