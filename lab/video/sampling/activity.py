@@ -34,7 +34,7 @@ GRAINY = 0.15
 STILL = 0.15
 """A scene counts as still if, shake aside, it moves by less than this `distance` in a glance."""
 GLANCE_SECONDS = 0.3
-GLANCE_EVERY = 30
+GLANCE_EVERY = 60
 """The scene is glanced at once in this many seconds."""
 
 
@@ -96,9 +96,10 @@ def _hidden(video: Video, times: np.ndarray) -> np.ndarray:
     mean, _ = _costs(index)
     grainy = _usual(mean)[starts.astype(int)] > GRAINY * _key_size(index)
     regulated = _against_usual(_windows(mean, 1).mean(axis=1)).max() < STANDS_OUT
-    # One glance may fall on an event or on a film's quiet moment, so its neighbours vote too.
-    votes = _windows(still & (shaken | grainy | regulated), 1).sum(axis=1)
-    return np.asarray(votes[((starts[1:] + starts[:-1]) / 2).searchsorted(times)] >= 2)
+    # One glance may fall on an event or on a film's quiet moment, so the nearest three vote.
+    votes = sliding_window_view(still & (shaken | grainy | regulated), min(3, len(starts)))
+    nearest = ((starts[1:] + starts[:-1]) / 2).searchsorted(times)
+    return np.asarray(votes.mean(axis=1)[(nearest - 1).clip(0, len(votes) - 1)] >= 0.5)
 
 
 def _glances(video: Video, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

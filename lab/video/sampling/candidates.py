@@ -2,7 +2,8 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from functools import reduce
+from dataclasses import dataclass
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -31,11 +32,15 @@ class Candidate(NamedTuple):
     """How far it counts as being from all earlier frames, for a small change that lasts."""
 
 
-class _Probe(NamedTuple):
+@dataclass
+class _Probe:
     frame: Frame
-    pixels: np.ndarray
     sketch: np.ndarray
     camera_moved: bool
+
+    @cached_property
+    def pixels(self) -> np.ndarray:
+        return np.asarray(self.frame.image)
 
 
 def candidates(frames: Iterable[Frame]) -> Iterator[Candidate]:
@@ -45,7 +50,8 @@ def candidates(frames: Iterable[Frame]) -> Iterator[Candidate]:
         probe = window[0]
         step = 1 if kept is None else distance(probe.sketch, kept)
         if step >= LASTING:  # The pixels could add nothing to so large a change.
-            lasting.settled, least = probe.pixels, 0.0
+            lasting.start_from(probe)
+            least = 0.0
         else:
             least = LASTING * lasting.novelty(window)
         if least or step >= NOTICEABLE:
@@ -62,7 +68,7 @@ def _with_what_follows(frames: Iterable[Frame]) -> Iterator[list[_Probe]]:
             yield list(window)
             window.popleft()
         seen = stabilizer.sketch(frame.image)
-        window.append(_Probe(frame, np.asarray(frame.image), seen, stabilizer.moved))
+        window.append(_Probe(frame, seen, stabilizer.moved))
     while window:
         yield list(window)
         window.popleft()
@@ -72,25 +78,32 @@ class _LastingChanges:
     """Remembers the value at which each pixel last settled, and how often each block changed."""
 
     def __init__(self) -> None:
-        self.settled: np.ndarray = np.zeros(())
+        self._start: _Probe | None = None
+        self._settled: np.ndarray = np.zeros(())
         self._time = 0.0
         self._habit: np.ndarray = np.zeros(())
+
+    def start_from(self, probe: _Probe) -> None:
+        """Takes a new scene as settled. Its pixels are copied only if they come to be compared."""
+        self._start = probe
 
     def novelty(self, window: list[_Probe]) -> float:
         """Gives 0 if nothing lasting begins here, and up to 1 if it does on a quiet screen."""
         if any(probe.camera_moved for probe in window[1:]):
             return 0
+        if self._start:
+            self._settled, self._start = self._start.pixels, None
         # A pixel has changed only as far as all the frames of the window agree that it has.
         low = reduce(np.minimum, (probe.pixels for probe in window))
         high = reduce(np.maximum, (probe.pixels for probe in window))
-        now = np.minimum(np.maximum(self.settled, low), high)
-        changed, grain = compare_pixels(self.settled, now)
+        now = np.minimum(np.maximum(self._settled, low), high)
+        changed, grain = compare_pixels(self._settled, now)
         if not changed.any():
             return 0
         time = window[0].frame.time
         self._habit = self._habit * np.exp((self._time - time) / HABIT_SECONDS)
         self._habit = self._habit + widened(widened(changed))
-        self.settled, self._time = now, time
+        self._settled, self._time = now, time
         quiet = min(1, RESTLESS / float(self._habit[changed].min()))
         # In a camera's picture, a small change is as likely a glint or a nudge of the tripod.
         return (quiet / (1 + grain)) ** 2

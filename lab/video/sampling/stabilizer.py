@@ -35,6 +35,7 @@ class Stabilizer:
         self.moved = False
         """Whether the camera moved between the last two pictures."""
         self._reference: Image.Image | None = None
+        """The grey thumbnail to which pictures are registered."""
         self._pose: np.ndarray | None = None
         """The map from the reference to the picture. None stands for no movement."""
         # The sketches of the reference, of the picture last registered, and of the last one given.
@@ -45,7 +46,7 @@ class Stabilizer:
         plain = sketch(small)
         self.moved = False
         if self._reference is None:
-            self._start_from(small, plain)
+            self._start_from(_grey(small), plain)
         elif (step := distance(plain, self._registered)) >= NOTICEABLE:
             self._follow(self._reference, small, plain, step)
         elif self._pose is None:
@@ -54,14 +55,15 @@ class Stabilizer:
             self._steady = self._warped(small, self._pose)
         return self._steady
 
-    def _start_from(self, small: Image.Image, plain: np.ndarray) -> None:
-        self._reference, self._pose = small, None
+    def _start_from(self, grey: Image.Image, plain: np.ndarray) -> None:
+        self._reference, self._pose = grey, None
         self._scene = self._registered = self._steady = plain
 
     def _follow(
         self, reference: Image.Image, small: Image.Image, plain: np.ndarray, step: float
     ) -> None:
-        pose = _register(_grey(reference), _grey(small))
+        grey = _grey(small)
+        pose = _register(reference, grey)
         if pose is not None and (self._pose is not None or _travel(pose - np.eye(2, 3)) > SETTLED):
             steady = self._warped(small, pose)
             unmoved = distance(plain, self._scene)
@@ -69,7 +71,7 @@ class Stabilizer:
                 self._pose, self._registered, self._steady = pose, plain, steady
                 self.moved = True
                 return
-        self._start_from(small, plain)
+        self._start_from(grey, plain)
 
     def _warped(self, small: Image.Image, pose: np.ndarray) -> np.ndarray:
         """The cells that have slipped out of view keep what was last seen in them."""
