@@ -25,7 +25,8 @@ def _mean_over_labels(outcome: Outcome, score: Callable[[int, Span], float]) -> 
 
 def _top(outcome: Outcome, k: int) -> list[list[Span]]:
     """Each question's top k spans. k counts spans, so a memory that cites many gains nothing."""
-    if not any(map(spans_in, outcome.sources)):
+    # A silent video leaves `Transcribe` with no memory at all, and that scores 0.
+    if len(outcome.sources) and not any(map(spans_in, outcome.sources)):
         raise InputError(
             "No memory comes from a video. Begin the pipeline with Adaptive() >> Watch(), "
             "Transcribe() or Subtitles()."

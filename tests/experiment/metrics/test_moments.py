@@ -37,3 +37,7 @@ def test_a_question_about_talk_has_no_moment_score():
 def test_a_pipeline_that_never_read_the_video_is_not_scored_as_zero():
     with pytest.raises(InputError, match="No memory comes from a video"):
         score("moment_recall@1", ["a#t=10,20"], "turn1")
+
+
+def test_a_video_that_gave_no_memory_scores_zero():
+    assert score("moment_recall@1", ["a#t=10,20"]) == 0
