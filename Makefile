@@ -8,7 +8,7 @@ PARALLEL := -n auto --maxprocesses 4 --dist worksteal
 
 .PHONY: setup demo test test-wheel test-platforms test-oldest test-newest test-slow test-llm lint
 .PHONY: docs notebook notebooks simulate locomo weights extras peers bench
-.PHONY: suite context answers planted-errors
+.PHONY: suite context answers planted-errors video
 
 setup: $(READY)
 
@@ -80,7 +80,8 @@ extras: $(EXTRAS)/.ready
 $(EXTRAS)/.ready: pyproject.toml
 	$(PYTHON) -m venv .venvs/extras
 	$(EXTRAS)/pip install --quiet torch==2.13.0
-	$(EXTRAS)/pip install --quiet -e ".[dev,rerank,vision]" "transformers[serving]" requests
+	$(EXTRAS)/pip install --quiet -e ".[dev,rerank,vision,speech,ocr]" \
+		"transformers[serving]" requests piper-tts
 	touch $@
 
 peers: $(PEERS)/.ready
@@ -103,6 +104,14 @@ planted-errors: extras
 answers: $(READY) extras peers
 	LAB_LLM_PORT=8717 $(EXTRAS)/python experiments/serve_llm.py \
 		$(BIN)/python -m lab run experiments/answers.yaml --out runs/answers --workers 1
+
+# Builds the recordings from the clips under LAB_DATA, and scores the sources and the samplers.
+video: extras
+	$(EXTRAS)/python -m experiments.moments.scripted
+	$(EXTRAS)/python -m experiments.moments.build 2
+	$(EXTRAS)/python -m lab run experiments/video_sources.yaml --out runs/video-sources
+	$(EXTRAS)/python -m lab run experiments/video_handheld.yaml --out runs/video-handheld
+	$(EXTRAS)/python -m lab run experiments/video_replica.yaml --out runs/video-replica
 
 bench: $(READY) extras peers
 	$(BIN)/python -m experiments.bench $(ARGS)
