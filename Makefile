@@ -7,7 +7,7 @@ READY := .venv/.ready
 PARALLEL := -n auto --maxprocesses 4 --dist worksteal
 
 .PHONY: setup demo test test-wheel test-platforms test-oldest test-newest test-slow test-llm lint
-.PHONY: docs notebook notebooks simulate locomo weights extras peers bench
+.PHONY: docs notebook notebooks simulate locomo weights weights-fast extras peers bench
 .PHONY: suite context answers planted-errors
 
 setup: $(READY)
@@ -68,10 +68,15 @@ context: $(READY)
 	$(BIN)/lab run experiments/context.yaml --out runs/context
 	$(BIN)/python -m experiments.constraints locomo
 
+LABELLED := locomo beam realtalk qmsum friendsqa temporal prefeval memora lifebench
+
 weights: $(READY)
-	$(BIN)/lab fit locomo beam realtalk qmsum friendsqa temporal prefeval memora lifebench \
-		--out lab/ranking/weights.json
+	$(BIN)/lab fit $(LABELLED) --out lab/ranking/weights.json
 	$(BIN)/python -m experiments.abstention
+
+weights-fast: $(READY)
+	$(BIN)/lab fit $(LABELLED) --pipeline fast --out lab/ranking/static/weights.json
+	$(BIN)/python -m experiments.abstention static
 
 # The targets below need PyTorch, which stays out of .venv.
 

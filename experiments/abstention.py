@@ -1,9 +1,10 @@
 """Fits and replaces the shipped model of whether a store has anything on a question.
 
-`python -m experiments.abstention` needs the suite's datasets. Each store is asked its own questions
-and as many from unrelated sets. It prints cross-validated rates.
+`python -m experiments.abstention [ENCODER]` needs the suite's datasets. Each store is asked its own
+questions and as many from unrelated sets. It prints cross-validated rates.
 """
 
+import sys
 from collections.abc import Iterator
 
 import numpy as np
@@ -14,6 +15,7 @@ from lab.data import Dataset
 from lab.experiment.execution.cache import cache_folder
 from lab.experiment.pairs import read_pairs
 from lab.facts import logistic
+from lab.models.encoder import DEFAULT_ENCODER
 from lab.ranking import abstention
 from lab.ranking.learned import LearnedRanker
 from lab.ranking.question import read_question
@@ -29,7 +31,7 @@ _FOLDS = 3
 
 
 def _asked(
-    turns: pd.DataFrame, own: pd.DataFrame, others: pd.DataFrame, context: Context
+    turns: pd.DataFrame, own: pd.DataFrame, others: pd.DataFrame, context: Context, encoder: str
 ) -> Iterator[dict]:
     """Yields a row for each of a store's own questions, and for each of the `others`."""
     memories = lab.Ingest().run({"turns": turns}, context)
@@ -37,7 +39,7 @@ def _asked(
     turn_ids = np.array([sources[0] for sources in memories["sources"]])
     evidence = [*own["evidence"], *[None] * len(others)]
     for search, wanted in zip(
-        context.searches(memories, questions, "minilm"), evidence, strict=True
+        context.searches(memories, questions, encoder), evidence, strict=True
     ):
         if read_question(search).period.is_all:
             continue
@@ -58,7 +60,9 @@ def _everyday() -> Dataset:
     return lab.load(turns=turns, questions=pd.DataFrame(keys | asked), name="everyday")
 
 
-def _rows(data: Dataset, unrelated: pd.DataFrame, rng: np.random.Generator) -> Iterator[dict]:
+def _rows(
+    data: Dataset, unrelated: pd.DataFrame, encoder: str, rng: np.random.Generator
+) -> Iterator[dict]:
     """Asks each whole conversation, and small stores of plain notes that are drawn from it."""
     share = min(_MOST_PER_SET / len(data.questions), 1)
     for number, conversation in enumerate(data.conversations()):
@@ -69,7 +73,7 @@ def _rows(data: Dataset, unrelated: pd.DataFrame, rng: np.random.Generator) -> I
 
         if data.name != "everyday":
             own = conversation.questions.sample(frac=share, random_state=rng)
-            for row in _asked(turns, own, others(len(own)), context):
+            for row in _asked(turns, own, others(len(own)), context, encoder):
                 yield row | {"store": "whole", "fold": number % _FOLDS}
         stores = _SMALL_STORES * (4 if data.name == "everyday" else 1)
         for _ in range(stores // len(data.conversation_ids)):
@@ -80,12 +84,12 @@ def _rows(data: Dataset, unrelated: pd.DataFrame, rng: np.random.Generator) -> I
             rest = turns.drop(wanted.index)
             rest = rest.sample(min(size - len(wanted), len(rest)), random_state=rng)
             notes = pd.concat([wanted, rest]).sort_index().drop(columns=["session_id", "time"])
-            for row in _asked(notes, own, others(1), context):
+            for row in _asked(notes, own, others(1), context, encoder):
                 fold = own.index.item() if data.name == "everyday" else number
                 yield row | {"store": "small", "fold": fold % _FOLDS}
 
 
-def examples() -> pd.DataFrame:
+def examples(encoder: str) -> pd.DataFrame:
     """Gives a row for each question that is asked of a store."""
     sets = [*map(lab.load, SETS), _everyday()]
     asked = pd.concat(d.questions.assign(of=d.name, share=1 / len(d.questions)) for d in sets)
@@ -93,7 +97,7 @@ def examples() -> pd.DataFrame:
     for data in sets:
         related = {name for pair in _RELATED if data.name in pair for name in pair}
         unrelated = asked[~asked["of"].isin([data.name, "everyday", *related])]
-        rows += [row | {"set": data.name} for row in _rows(data, unrelated, rng)]
+        rows += [row | {"set": data.name} for row in _rows(data, unrelated, encoder, rng)]
     return pd.DataFrame(rows)
 
 
@@ -119,7 +123,9 @@ def rates(rows: pd.DataFrame, chances: pd.Series, least: float) -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    found = examples()
+    encoder = sys.argv[1] if sys.argv[1:] else DEFAULT_ENCODER
+    destination = abstention.WEIGHTS[encoder]
+    found = examples(encoder)
     chances = cross_validated(found, "fold")
     held_out = {"by conversation": chances, "by set": cross_validated(found, "set")}
     table = pd.concat(
@@ -128,4 +134,4 @@ if __name__ == "__main__":
     print(table.round(3), table.groupby("store").mean().round(3), sep="\n\n")
     bins = pd.cut(chances, [0, 0.05, 0.2, 0.5, 0.8, 0.95, 1])
     print(found.assign(chance=chances).groupby(bins)[["chance", "related"]].mean().round(2))
-    logistic.save(_fitted(found), abstention.WEIGHTS)
+    logistic.save(_fitted(found), destination)

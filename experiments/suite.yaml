@@ -1,6 +1,6 @@
 # All ten sets. Each fold fits one set of weights on the other conversations of all of them, so
-# `default` is scored only on conversations that it has not seen. FactConsolidation has no evidence
-# labels, and is scored by its answers.
+# `fast` and `default` are scored only on conversations that they have not seen. FactConsolidation has
+# no evidence labels, and is scored by its answers.
 datasets:
   - realtalk
   - qmsum
@@ -12,6 +12,6 @@ datasets:
   - locomo
   - beam
   - factconsolidation
-pipelines: [cosine, bm25, hybrid, default]
+pipelines: [cosine, bm25, hybrid, fast, default]
 metrics: [ndcg@10, recall@10, recall@5, current_fact]
 folds: 5

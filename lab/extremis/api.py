@@ -32,7 +32,7 @@ from lab.extremis.types import EntityType, LogEntry, MemoryLayer, Observation
 from lab.facts.function_judge import as_judge
 from lab.facts.llm_judge import LLMJudge
 from lab.prompt import DEFAULT_TOKENS, PromptContext, context_from_store
-from lab.steps.serve.opening import open_serving
+from lab.steps.serve.opening import encoder_named_by, open_serving
 from lab.store.reading import namespaces_in
 from lab.writing.notes import annotated
 
@@ -76,6 +76,8 @@ class Extremis:
             raise InputError(f"{name}= needs lab's own store: a local= store ranks by itself.")
         else:
             path = config.resolved_local_db_path()
+            if embedder is None and "embedder" not in config.model_fields_set:
+                embedder = encoder_named_by(pipeline)
             own = SQLiteMemoryStore(path, config, embedder=embedder, clock=clock)
         self._own_store = own  # It holds the graph, even beside a user's store.
         self._is_served_whole = pipeline is not None

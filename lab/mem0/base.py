@@ -30,7 +30,7 @@ from lab.models.encoder import Encoder, load_encoder
 from lab.prompt import DEFAULT_TOKENS, PromptContext, context_from_store
 from lab.ranking.reranking import CrossEncoderReranker
 from lab.records import EVERYTHING, Hit, Memory, Selection, Within
-from lab.steps.serve.opening import open_serving
+from lab.steps.serve.opening import encoder_named_by, open_serving
 from lab.writing.procedures import PROCEDURAL
 
 if TYPE_CHECKING:
@@ -77,6 +77,7 @@ class BaseMemory:
         self.reranker = backends.open_reranker(self.config.reranker)
         self._llm_judges = self.llm if judge is None else None
         self._min_similarity = MEM0_MIN_SIMILARITY if pipeline is None else None
+        encoder = encoder or (None if self.config.embedder else encoder_named_by(pipeline))
         model = load_encoder(encoder) if encoder else backends.open_encoder(self.config.embedder)
         self._serving = open_serving(pipeline, ranker, model, self._own_policy(judge))
         location = backends.locate(self.config, self.folder_name)

@@ -43,7 +43,8 @@ class CachedEncoder:
         self.name = encoder.name
         self.revision = encoder.revision
         self._encoder = encoder
-        self._path = folder / FILENAME if folder else None
+        is_kept = not getattr(encoder, "is_cheap", False)
+        self._path = folder / FILENAME if folder and is_kept else None
         self._count = count
         self._source = source
         self._known: dict[bool, dict[str, _Embedding]] = {False: {}, True: {}}
@@ -74,24 +75,28 @@ class CachedEncoder:
     def _fetch(self, texts: list[str], query: bool) -> dict[str, _Embedding]:
         prefix = json.dumps([self.name, self.revision, self._source, query])
         keys = {hashlib.sha256((prefix + text).encode()).hexdigest(): text for text in texts}
-        with closing(self._connect()) as db:
+        if self._path is None:
+            return dict(zip(texts, self._embedded(keys, query), strict=True))
+        with closing(_connect(self._path)) as db:
             rows = db.execute(
                 "SELECT * FROM vectors WHERE key IN (SELECT value FROM json_each(?))",
                 [json.dumps(list(keys))],
-            ).fetchall()
-            stored = {row[0] for row in rows}
-            if new := {key: text for key, text in keys.items() if key not in stored}:
-                vectors, seconds = self._timed([*new.values()], query)
-                made = list(zip(new, map(bytes, vectors.astype("<f4")), seconds, strict=True))
+            )
+            found = {key: _embedding(key, np.frombuffer(blob, "<f4"), s) for key, blob, s in rows}
+            if new := {key: text for key, text in keys.items() if key not in found}:
+                made = dict(zip(new, self._embedded(new, query), strict=True))
+                values = ((key, bytes(e.vector), e.price.seconds) for key, e in made.items())
                 with db:
-                    db.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?, ?)", made)
-                rows += made
-                if self._count:
-                    self._count(len(new))
-        return {
-            keys[key]: _Embedding(np.frombuffer(blob, "<f4"), key[:16], costs.Price(s, embedded=1))
-            for key, blob, s in rows
-        }
+                    db.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?, ?)", values)
+                found |= made
+        return {keys[key]: embedding for key, embedding in found.items()}
+
+    def _embedded(self, texts: dict[str, str], query: bool) -> list[_Embedding]:
+        """Runs the encoder on the texts, which are given by their keys."""
+        vectors, seconds = self._timed([*texts.values()], query)
+        if self._count:
+            self._count(len(texts))
+        return list(map(_embedding, texts, vectors.astype("<f4", "C"), seconds))
 
     def _timed(self, texts: list[str], query: bool) -> tuple[np.ndarray, list[float]]:
         """Gives the vectors, and the seconds that each text costs.
@@ -113,10 +118,14 @@ class CachedEncoder:
         each = [*times, *[float(np.median(times))] * (len(texts) - len(times))]
         return np.concatenate([*parts, *rest]), each
 
-    def _connect(self) -> sqlite3.Connection:
-        if self._path:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-        db = sqlite3.connect(self._path or ":memory:", timeout=120, isolation_level="IMMEDIATE")
-        columns = "key TEXT PRIMARY KEY, vector BLOB, seconds REAL"
-        db.execute(f"CREATE TABLE IF NOT EXISTS vectors ({columns})")
-        return db
+
+def _embedding(key: str, vector: np.ndarray, seconds: float) -> _Embedding:
+    return _Embedding(vector, key[:16], costs.Price(seconds, embedded=1))
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    db = sqlite3.connect(path, timeout=120, isolation_level="IMMEDIATE")
+    columns = "key TEXT PRIMARY KEY, vector BLOB, seconds REAL"
+    db.execute(f"CREATE TABLE IF NOT EXISTS vectors ({columns})")
+    return db

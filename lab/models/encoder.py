@@ -13,6 +13,8 @@ from lab.models.encoding import unit_rows
 from lab.models.sources import loaded_once
 
 DEFAULT_ENCODER = "minilm"
+BUILT_IN = ("minilm", "minilm-fp32", "static")
+"""The encoders that need no extra and no server."""
 _MINILM = ("minilm", "all-minilm-l6-v2", "sentence-transformers/all-minilm-l6-v2")
 _PRESETS = {
     "multilingual": "st:sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
@@ -98,7 +100,10 @@ def _own_encoder(given: Any) -> Encoder:
 def _local_encoder(name: str) -> Encoder:
     from lab.models.onnx_encoder import OnnxEncoder, find_model
     from lab.models.sentence_encoder import SentenceEncoder
+    from lab.models.static.encoder import StaticEncoder
 
+    if name == StaticEncoder.name:
+        return StaticEncoder()
     if name in ("minilm", "minilm-fp32"):
         return OnnxEncoder.minilm(quantized=name == "minilm")
     if name.startswith("st:"):
@@ -106,5 +111,5 @@ def _local_encoder(name: str) -> Encoder:
     folder = Path(name).expanduser()
     if folder.is_dir():
         return OnnxEncoder.from_folder(folder) if find_model(folder) else SentenceEncoder(name)
-    choices = ["minilm", "minilm-fp32", *_PRESETS, "st:<hub name>", "openai:<model>", "<folder>"]
+    choices = [*BUILT_IN, *_PRESETS, "st:<hub name>", "openai:<model>", "<folder>"]
     raise unknown("encoder", name, choices)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import astuple
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -32,6 +32,7 @@ _INPUTS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "position_ids": lambda ids: np.arange(ids.size, dtype=np.int64)[None],
 }
 _PLAIN = Recipe()
+_MINILM_INT8 = "onnx/model_quantized.onnx"
 
 
 def find_model(folder: Path) -> Path | None:
@@ -55,6 +56,28 @@ def _download(filename: str) -> Path:
         ) from error
 
 
+def minilm_tokenizer() -> Any:
+    """Gives MiniLM's tokenizer, without loading its network."""
+    return _load_tokenizer(_download("tokenizer.json"))
+
+
+def minilm_token_vectors() -> np.ndarray:
+    """Gives a row for each token of MiniLM: the vector of a text that is that token alone."""
+    return _Model(_download(_MINILM_INT8), _download("tokenizer.json"), _PLAIN).token_vectors()
+
+
+def _load_tokenizer(path: Path) -> Any:
+    from tokenizers import Tokenizer
+
+    try:
+        tokenizer = Tokenizer.from_file(str(path))
+    except Exception as error:
+        raise ModelError(f"Cannot load {path}: {error}. Fetch it again.") from error
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    return tokenizer
+
+
 class OnnxEncoder:
     """Runs one text a call, on a thread per core.
 
@@ -75,7 +98,7 @@ class OnnxEncoder:
 
     @classmethod
     def minilm(cls, quantized: bool) -> Self:
-        model = "onnx/model_quantized.onnx" if quantized else "onnx/model.onnx"
+        model = _MINILM_INT8 if quantized else "onnx/model.onnx"
         return cls(
             "minilm" if quantized else "minilm-fp32",
             MINILM_REVISION,
@@ -105,17 +128,13 @@ class _Model:
 
     def __init__(self, model: Path, tokenizer: Path, recipe: Recipe) -> None:
         onnxruntime = import_onnxruntime()
-        from tokenizers import Tokenizer
-
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         try:
-            self._tokenizer = Tokenizer.from_file(str(tokenizer))
             self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
         except Exception as error:
             raise ModelError(f"Cannot load {model}: {error}. Fetch it again.") from error
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
+        self._tokenizer = _load_tokenizer(tokenizer)
         self._path, self._recipe = model, recipe
         self._inputs = [node.name for node in self._session.get_inputs()]
         for name in set(self._inputs) - _INPUTS.keys():
@@ -141,6 +160,17 @@ class _Model:
         parts = (head + body[i * size : (i + 1) * size] + tail for i in range(windows))
         pooled = [self._pooled(part, min(skipped, len(part) - 1)) for part in parts]
         return sum(pooled[1:], pooled[0])[: recipe.dimensions]
+
+    def token_vectors(self) -> np.ndarray:
+        """Gives the pooled vector of each token, read alone between the special tokens."""
+        marks = self._ids("")
+        head, tail = marks[: self._leading], marks[self._leading :]
+
+        def alone(token: int) -> np.ndarray:
+            return self._pooled([*head, token, *tail], 0)
+
+        tokens = range(self._tokenizer.get_vocab_size())
+        return np.array(map_in_threads(alone, tokens, usable_cores()))
 
     def _ids(self, text: str) -> list[int]:
         return list(self._tokenizer.encode(text.lower() if self._recipe.lower_case else text).ids)

@@ -20,9 +20,11 @@ from lab.ranking.search import Ranked, Search
 from lab.ranking.signals import measure
 from lab.text.words import foreign_share, is_english, stem
 
-WEIGHTS = Path(__file__).with_name("abstention.json")
-ENCODERS = ("minilm", "minilm-fp32")
-"""The encoders whose cosines the model knows."""
+WEIGHTS = {
+    **dict.fromkeys(["minilm", "minilm-fp32"], Path(__file__).with_name("abstention.json")),
+    "static": Path(__file__).with_name("static") / "abstention.json",
+}
+"""The model's file, for each encoder whose cosines it knows."""
 LEAST_CHANCE = 0.18
 """The APIs return nothing if the chance that anything is relevant is lower than this."""
 
@@ -49,7 +51,8 @@ def chance_of_answer(search: Search) -> float:
         elif (period := period_asked_for(search)) is not None:
             search.memo[chance_of_answer] = float(period.any())
         elif can_tell(search):
-            search.memo[chance_of_answer] = logistic.chance(logistic.load(WEIGHTS), signals(search))
+            weights = logistic.load(WEIGHTS[search.encoder])
+            search.memo[chance_of_answer] = logistic.chance(weights, signals(search))
         else:
             search.memo[chance_of_answer] = 1.0
     return float(search.memo[chance_of_answer])
@@ -57,7 +60,7 @@ def chance_of_answer(search: Search) -> float:
 
 def can_tell(search: Search) -> bool:
     """Is false where a low cosine proves nothing, as when the encoder cannot read the language."""
-    if search.encoder not in ENCODERS or not search.admitted:
+    if search.encoder not in WEIGHTS or not search.admitted:
         return False
     positions, values, names = measure(search)
     terms, matched = read_question(search).terms, values[:, names.index("keywords.matched")].max()

@@ -37,7 +37,7 @@ class LearnedRanker:
     """
 
     weights: Weights | None = None
-    """The fitted weights. By default, they are those that come with lab."""
+    """The fitted weights. By default, they are the shipped ones for the search's encoder."""
     without: tuple[str, ...] = ()
     """The groups of signals to switch off, by holding each at its mean in the training data."""
     current_first: bool = True
@@ -50,7 +50,7 @@ class LearnedRanker:
     def __call__(self, search: Search, k: int) -> Ranked:
         chance, search = chance_of_answer(search), narrowed(search)
         positions, values, names = measure(search, self.extra_signals)
-        weights = (self.weights or shipped()).for_signals(names)
+        weights = (self.weights or shipped(search.encoder)).for_signals(names)
         if self.without:
             values = np.where(np.isin(weights.groups, self.without), weights.usual, values)
         logits = weights.logits(values)

@@ -12,7 +12,7 @@ from lab.ranking.period import Period, asked_for, read_period
 from lab.ranking.search import Search
 from lab.text.words import UNSPACED, foreign_share, keywords, words
 
-ENGLISH_ENCODERS = ("minilm", "minilm-fp32", "st:intfloat/e5-small-v2")
+ENGLISH_ENCODERS = ("minilm", "minilm-fp32", "static", "st:intfloat/e5-small-v2")
 """The named encoders that were trained on English alone."""
 _MOST_TERMS = 64
 _KINDS = {

@@ -20,6 +20,7 @@ SIGNALS_VERSION = 1
 Weights that were fitted on another version are refused.
 """
 SHIPPED = Path(__file__).with_name("weights.json")
+_SHIPPED_BY_ENCODER = {"static": Path(__file__).with_name("static") / "weights.json"}
 
 
 class Weights:
@@ -133,7 +134,9 @@ def check_destination(path: Path) -> None:
             ) from None
 
 
-@cache
-def shipped() -> Weights:
-    """Gives the weights that come with lab."""
-    return Weights.load(SHIPPED)
+def shipped(encoder: str = "") -> Weights:
+    """Gives the weights that come with lab for this encoder, or else those for the default one."""
+    return _loaded(_SHIPPED_BY_ENCODER.get(encoder, SHIPPED))
+
+
+_loaded = cache(Weights.load)

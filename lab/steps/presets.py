@@ -14,6 +14,7 @@ PRESETS: dict[str, Callable[[], Pipeline]] = {
     "cosine": lambda: Ingest() >> Dense(),
     "bm25": lambda: Ingest() >> BM25(),
     "hybrid": lambda: Ingest() >> (Dense() + BM25()),
+    "fast": lambda: Ingest() >> Rank(encoder="static"),
     "default": lambda: Ingest() >> Rank(),
     "best": lambda: Ingest() >> Rank() >> CrossEncode(),
     "multilingual": lambda: Ingest() >> Rank(encoder="multilingual"),

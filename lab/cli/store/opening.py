@@ -12,7 +12,8 @@ from lab.errors import InputError, unknown
 from lab.extremis.embedder import to_encoder
 from lab.mem0 import backends
 from lab.mem0.configs.base import Section
-from lab.models.encoder import DEFAULT_ENCODER, Encoder, FunctionEncoder, load_encoder
+from lab.models.encoder import BUILT_IN, DEFAULT_ENCODER, Encoder, FunctionEncoder, load_encoder
+from lab.steps.serve.opening import encoder_named_by
 from lab.store import reading
 
 APIS = ("mem0", "telemem", "extremis")
@@ -53,7 +54,7 @@ class StorePlace:
         steps = read_pipeline(pipeline)
         if self.api == "extremis":
             config = self.extremis_config(namespace)
-            return extremis.Extremis(config, embedder=self._encoder(), pipeline=steps)  # type: ignore[arg-type]
+            return extremis.Extremis(config, embedder=self._encoder(steps), pipeline=steps)  # type: ignore[arg-type]
         if namespace:
             raise InputError(f"--namespace is Extremis's, and {self.file} is {self.api}'s.")
         if self.file.suffix != ".sqlite":
@@ -63,7 +64,7 @@ class StorePlace:
         where = {"path": self.file.parent, "collection_name": self.file.stem}
         settings.vector_store = Section(provider="faiss", config=section | where)
         kind = mem0.Memory if self.api == "mem0" else telemem.Memory
-        return kind(settings, pipeline=steps, encoder=self._encoder())
+        return kind(settings, pipeline=steps, encoder=self._encoder(steps))
 
     def extremis_config(self, namespace: str | None = None) -> extremis.Config:
         """Gives Extremis's settings for this file. Its log is beside it, unless they say where."""
@@ -72,7 +73,7 @@ class StorePlace:
             values |= {"extremis_home": self.file.parent, "local_db_path": self.file}
         return extremis.Config(**values | ({"namespace": namespace} if namespace else {}))
 
-    def _encoder(self) -> Encoder:
+    def _encoder(self, pipeline: Any = None) -> Encoder:
         if self.encoder_name:
             return load_encoder(self.encoder_name)
         if self.api == "extremis":
@@ -81,7 +82,7 @@ class StorePlace:
         elif section := _mem0_config(self.config_file).embedder:
             return backends.open_encoder(section)
         if not reading.is_store(self.file):
-            return load_encoder(DEFAULT_ENCODER)
+            return load_encoder(encoder_named_by(pipeline) or DEFAULT_ENCODER)
         with reading.reading(self.file) as database:
             return _recorded_encoder(database.get("encoder") or DEFAULT_ENCODER)
 
@@ -174,5 +175,5 @@ def _recorded_encoder(name: str) -> Encoder:
             "Give the store's --config, or --encoder."
         )
 
-    is_local = name in ("minilm", "minilm-fp32") or name.startswith("st:")
+    is_local = name in BUILT_IN or name.startswith("st:")
     return load_encoder(name) if is_local else FunctionEncoder(name, refuse)

@@ -39,7 +39,7 @@ class Abstain(Reranker):
     least: Annotated[float, Field(ge=0, le=1)] = LEAST_CHANCE
     """The least chance that some memory is relevant, at which the hits are kept."""
     encoder: EncoderSetting = DEFAULT_ENCODER
-    """The encoder whose vectors are compared. It can tell with the default one only."""
+    """The encoder whose vectors are compared. It can tell with `minilm` and `static` only."""
 
     def rerank(self, search: Search, ranked: Ranked) -> Ranked:
         return abstaining(search, ranked, self.least)

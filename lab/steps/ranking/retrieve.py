@@ -58,7 +58,7 @@ class Rank(Retriever, Learner):
     encoder: EncoderSetting = DEFAULT_ENCODER
     """An encoder's name, a function from a list of texts to their vectors, or an object."""
     weights: Path | Weights | None = None
-    """Weights from `lab.fit`, or their file. None means the shipped ones."""
+    """Weights from `lab.fit`, or their file. None means the shipped ones for the encoder."""
     without: tuple[str, ...] = ()
     """Groups of signals to switch off."""
     extra_signals: tuple[ExtraSignal, ...] = ()
@@ -97,10 +97,11 @@ class Rank(Retriever, Learner):
     def _own_weights(self) -> Weights:
         if isinstance(self.weights, Path):
             return Weights.load(self.weights)
-        return self.weights or shipped()
+        return self.weights or shipped(load_encoder(self.encoder).name)
 
     def ranker(self, context: Context) -> Ranker:
-        weights, judge = self._own_weights(), context.judge(self.judge)
+        # In a store, the shipped weights are those for the store's encoder.
+        weights, judge = self.weights and self._own_weights(), context.judge(self.judge)
         return LearnedRanker(weights, self.without, self.current_first, judge, self.extra_signals)
 
     def searches(self, tables: Tables, context: Context) -> list[Search]:

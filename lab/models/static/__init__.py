@@ -1,0 +1,1 @@
+"""The static encoder of the pipeline `fast`: a table with a vector for each token."""
