@@ -15,6 +15,7 @@ from experiments.peers.adapters import RUN
 
 TOPIC = "travel"
 """What the filtered searches ask for. One preloaded memory in ten has it."""
+FAST = "lab.mem0, fast"
 _SESSION_TURNS = 20
 
 
@@ -117,6 +118,20 @@ class LabMem0(LabTeleMem):
         self.store = Memory(self.settings(home))
 
 
+class LabFast(LabTeleMem):
+    """The pipeline `fast`, through `lab.mem0`."""
+
+    user = ""
+
+    def open(self, home: Path) -> None:
+        from lab.mem0 import Memory
+
+        self.store = Memory(self.settings(home), pipeline="fast")
+
+    def preload(self, texts: Sequence[str], vectors: Any) -> None:
+        super().preload(texts, None)  # It has an encoder of its own.
+
+
 class LabExtremis(adapters.Extremis):
     def open(self, home: Path) -> None:
         from lab.extremis import Config, Extremis
@@ -144,7 +159,12 @@ class LabExtremis(adapters.Extremis):
         self.store.get_local_store().engine.add(memories, vectors)
 
 
-OURS: dict[str, Any] = {"lab.telemem": LabTeleMem, "lab.mem0": LabMem0, "lab.extremis": LabExtremis}
+OURS: dict[str, Any] = {
+    "lab.telemem": LabTeleMem,
+    "lab.mem0": LabMem0,
+    "lab.extremis": LabExtremis,
+    FAST: LabFast,
+}
 SYSTEMS: dict[str, Any] = {
     "mem0 (Qdrant, BM25)": adapters.Mem0,
     "mem0": Mem0OnFaiss,

@@ -25,7 +25,13 @@ Result = dict[str, Any]
 
 @cache
 def prepare_peers() -> None:
-    """Downloads their model, and brings their libraries into the page cache."""
+    """Does what is done once on a machine: the downloads, and the static encoder's table.
+
+    It also brings the peers' libraries into the page cache.
+    """
+    from lab.models.encoder import load_encoder
+
+    load_encoder("static").encode(["warm"])
     if not PYTHON.exists():
         raise FileNotFoundError(f"{PYTHON} is missing. Build the peers' environment: make peers")
     script = "from experiments.peers.adapters import Embedder; Embedder().embed('warm')"

@@ -14,20 +14,26 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
+from matplotlib.ticker import LogLocator
 
 import lab
 from experiments.bench._systems import OURS
 from experiments.bench._worker import INJECTED, INSTALLED, OFFLINE, call, prepare_peers
 from experiments.bench.timing import run_measured
-from experiments.peers import PYTHON
+from experiments.peers import PYTHON, ROOT
 from experiments.peers.adapters import passage
 from lab.data import Conversation, Dataset
 from lab.data.cards import download_folder
 from lab.experiment.metrics import retrieval
+from lab.report.plots.style import figure, series_style, styled
 
 _FASTER = ("TeleMem", "Extremis")
 PEERS = ("mem0 (Qdrant, BM25)", *_FASTER)
 _INJECTED_CONVERSATIONS = 2
+_WITH_TORCH = ROOT / ".venvs" / "extras" / PYTHON.parent.name / PYTHON.name
+_PIPELINES = {"fast": sys.executable, "default": sys.executable, "best": _WITH_TORCH}
+_METRICS = ("recall@5", "recall@10", "nDCG@10")
+_EVAL = "lab eval --pipeline "
 _EMBED_ONE_BY_ONE = """
 import json, sys
 from experiments.peers.adapters import Embedder
@@ -97,14 +103,43 @@ def _whole_runs(source: str, data: Dataset, folder: Path) -> Iterator[Row]:
     texts = [passage(turn) for turn in data.turns.to_dict("records")]
     (folder / "texts.json").write_text(json.dumps(texts + data.questions["question"].tolist()))
     embedding = run_measured([PYTHON, "-c", _EMBED_ONE_BY_ONE, folder / "texts.json"], OFFLINE)
-    command = [sys.executable, "-m", "lab", "eval", source, "--pipeline", "default"]
     files = os.environ.get("LAB_DATA") or str(download_folder())
-    empty_cache = {"LAB_HOME": str(folder / "home"), "LAB_DATA": files}
-    ours = run_measured([*command, "--out", folder / "run"], empty_cache)
-    yield _row("lab eval --pipeline default", INSTALLED, data, ours.seconds) | {
-        "peak MB": ours.peak_mb,
-        "against embedding alone": embedding.seconds / ours.seconds,
-    }
+    for pipeline, python in _PIPELINES.items():
+        out = folder / pipeline
+        command = [python, "-m", "lab", "eval", source, "--pipeline", pipeline, "--out", out]
+        metrics = [part for metric in _METRICS for part in ("--metric", metric.lower())]
+        empty_cache = {"LAB_HOME": str(folder / f"{pipeline}-home"), "LAB_DATA": files}
+        ours = run_measured([*command, *metrics], empty_cache)
+        summary = pd.read_csv(out / "summary.csv").iloc[0]
+        yield (
+            _row(f"{_EVAL}{pipeline}", INSTALLED, data, ours.seconds)
+            | {metric: summary[metric.lower()] for metric in _METRICS}
+            | {"peak MB": ours.peak_mb, "against embedding alone": embedding.seconds / ours.seconds}
+        )
     yield _row("sentence-transformers alone", INSTALLED, data, embedding.seconds) | {
         "peak MB": embedding.peak_mb
     }
+
+
+@styled
+def plot(table: pd.DataFrame) -> Any:
+    """Draws recall against time, for each pipeline by `lab eval` and for each peer."""
+    rows = table[table["encoder"] == INSTALLED].set_index("system")
+    ours = rows.loc[[_EVAL + name for name in _PIPELINES]].set_axis(list(_PIPELINES))
+    fig = figure(6.4, 3.4)
+    axes = fig.subplots()
+    axes.plot(ours["seconds"], ours["recall@10"], label="lab", **series_style(0))
+    peers = rows.loc[list(PEERS)]
+    for series, (name, peer) in enumerate(peers.iterrows(), 1):
+        axes.scatter(peer["seconds"], peer["recall@10"], label=name, **series_style(series))
+    for name, row in ours.iterrows():
+        point = row["seconds"], row["recall@10"]
+        axes.annotate(str(name), point, (0, 7), textcoords="offset points", ha="center")
+    axes.set(xscale="log", ylim=(0, 1), ylabel="Recall@10 (lab's is in-sample)")
+    axes.set_xlabel("Seconds to store all of LoCoMo and ask every question")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_minor_formatter("")
+    axes.grid(True)
+    axes.legend(loc="lower left")
+    return fig

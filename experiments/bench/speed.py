@@ -112,7 +112,7 @@ def plot(table: pd.DataFrame) -> Any:
         rows = timed[timed["encoder"] == encoder]
         axes.axvline(1, color=MUTED, linewidth=1)
         for series, api in enumerate(OURS):
-            size = (130, 65, 25)[series]  # Each shows where they coincide.
+            size = (130, 65, 25, 65)[series]  # Each shows where they coincide.
             axes.scatter(
                 rows[f"{api} speed-up"], rows["work"], size, label=api, **series_style(series)
             )
@@ -124,5 +124,5 @@ def plot(table: pd.DataFrame) -> Any:
         axes.xaxis.set_minor_formatter("")
         axes.grid(True)
     panels[0].invert_yaxis()
-    fig.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    fig.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
     return fig
