@@ -101,7 +101,8 @@ class Rank(Retriever, Learner):
 
     def ranker(self, context: Context) -> Ranker:
         # In a store, the shipped weights are those for the store's encoder.
-        weights, judge = self.weights and self._own_weights(), context.judge(self.judge)
+        weights = None if self.weights is None else self._own_weights()
+        judge = context.judge(self.judge)
         return LearnedRanker(weights, self.without, self.current_first, judge, self.extra_signals)
 
     def searches(self, tables: Tables, context: Context) -> list[Search]:
