@@ -1,5 +1,6 @@
-# The default ranker, and the same with a cross-encoder after it. It needs the rerank extra.
-datasets: [locomo, beam]
+# The default ranker, and the same with a fine-tuned cross-encoder after it. Each fold fits the
+# weights and the adapter anew, on the other conversations of all the sets. It needs the rerank extra.
+datasets: [realtalk, qmsum, friendsqa, temporal, prefeval, memora, lifebench, locomo, beam]
 pipelines: [default, best]
-metrics: [recall@10, recall@5, ndcg@10, mrr]
-folds: 5
+metrics: [ndcg@10, recall@10, recall@5]
+folds: 2

@@ -123,20 +123,41 @@ def reproduce(
 @commands.command()
 def fit(
     datasets: Datasets,
-    out: Annotated[Path, typer.Option(help="The file for the weights.")] = Path("weights.json"),
-    pipeline: Annotated[str, typer.Option(help="The pipeline whose ranker to fit.")] = "default",
+    out: Annotated[
+        Path | None,
+        typer.Option(help="The file to write. Default: weights.json, or adapter.safetensors."),
+    ] = None,
+    pipeline: Annotated[
+        str,
+        typer.Option(help="Its last step that learns is fitted. 'best' tunes a cross-encoder."),
+    ] = "default",
     seed: Seed = 0,
     workers: Workers = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Fit the ranker's weights on labelled questions."""
+    """Fit the ranker's weights, or fine-tune a cross-encoder, on labelled questions."""
     from lab import experiment
-    from lab.ranking.weights import check_destination
+    from lab.errors import InputError
+    from lab.experiment.training.fitting import steps_to_fit
+    from lab.models.tuned import adapter
+    from lab.ranking import weights
+    from lab.steps.core.spec import from_spec
+    from lab.steps.ranking.retrieve import Rank
+    from lab.steps.ranking.tuned import Rerank
 
-    check_destination(out)
-    step = experiment.fit(datasets, pipeline, seed=seed, workers=workers, scheduler=scheduler)
-    step.weights.save(out)
-    print(f"Wrote {out}. Use it as Rank(weights={str(out)!r}).")
+    steps = from_spec(pipeline, Path.cwd())
+    learner = steps_to_fit(steps)[-1]
+    if isinstance(learner, Rerank):
+        learned, out = "adapter", out or Path("adapter.safetensors")
+        adapter.check_destination(out)
+    elif isinstance(learner, Rank):
+        learned, out = "weights", out or Path("weights.json")
+        weights.check_destination(out)
+    else:
+        raise InputError(f"{learner.title} has no file to write. Fit it in Python, with lab.fit.")
+    step = experiment.fit(datasets, steps, seed=seed, workers=workers, scheduler=scheduler)
+    getattr(step, learned).save(out)
+    print(f"Wrote {out}. Use it as {step.title}({learned}={str(out)!r}).")
 
 
 def _run(spec: Any, out: Path | None, **options: Any) -> None:

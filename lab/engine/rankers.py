@@ -10,13 +10,14 @@ from lab.ranking.basic import Bm25, Fusion, cosine
 from lab.ranking.learned import LearnedRanker
 from lab.ranking.reranking import CrossEncoderReranker
 from lab.ranking.search import Ranked, Ranker, Search
+from lab.ranking.tuned import TunedReranker
 
 _NAMED: dict[str, Ranker] = {
     "default": LearnedRanker(),
     "cosine": cosine,
     "bm25": Bm25(),
     "hybrid": Fusion((cosine, Bm25()), (1, 1)),
-    "best": CrossEncoderReranker().after(LearnedRanker()),
+    "best": TunedReranker().after(LearnedRanker()),
 }
 
 

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from lab.engine.serving import EXTREMIS_CHUNK_CHARS, EXTREMIS_MIN_SIMILARITY
 from lab.errors import unknown
 from lab.steps.core.step import Pipeline
-from lab.steps.ranking.rerank import Abstain, CrossEncode, MinSimilarity, Weigh
+from lab.steps.ranking.rerank import Abstain, MinSimilarity, Weigh
 from lab.steps.ranking.retrieve import BM25, Dense, Rank
+from lab.steps.ranking.tuned import Rerank
 from lab.steps.video import Adaptive, Caption, Subtitles
 from lab.steps.writing.ingest import Ingest, Remember
 
@@ -15,7 +16,7 @@ PRESETS: dict[str, Callable[[], Pipeline]] = {
     "bm25": lambda: Ingest() >> BM25(),
     "hybrid": lambda: Ingest() >> (Dense() + BM25()),
     "default": lambda: Ingest() >> Rank(),
-    "best": lambda: Ingest() >> Rank() >> CrossEncode(),
+    "best": lambda: Ingest() >> Rank() >> Rerank(),
     "multilingual": lambda: Ingest() >> Rank(encoder="multilingual"),
     "video": lambda: Ingest() >> Adaptive() >> Caption() >> Rank(),
     "subtitles": lambda: Ingest() >> Subtitles() >> Rank(),

@@ -33,11 +33,12 @@ def assign_folds(
 def with_learners(steps: Steps, change: Callable[[Steps], Step], before: Steps = ()) -> Steps:
     """Gives the steps with each learner, also one that another step holds, replaced.
 
-    `change` gets the steps up to and including a learner, and gives its replacement.
+    `change` gets the steps up to and including a learner, and gives its replacement. The earlier
+    learners among those are already replaced.
     """
-    result = []
-    for place, step in enumerate(steps):
-        earlier = before + steps[:place]
+    result: list[Step] = []
+    for step in steps:
+        earlier = (*before, *result)
         branches = {
             name: tuple(_joined(with_learners(part.steps, change, earlier)) for part in parts)
             for name, parts in step.branches.items()

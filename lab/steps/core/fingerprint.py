@@ -22,6 +22,7 @@ from pydantic import BaseModel
 from lab.files import PACKAGE_FOLDER, file_checksum, folder_state
 from lab.models.llm import LLMConfig
 from lab.models.sources import model_source
+from lab.models.tuned.adapter import Adapter
 from lab.ranking.weights import Weights
 from lab.steps.core.step import Step
 
@@ -96,6 +97,8 @@ def _describe(value: Any, foreign: Foreign) -> Any:
         return _step(value, foreign)
     if kind is Weights:
         return "weights", _describe(value.data, foreign)
+    if kind is Adapter:
+        return "adapter", value.checksum, model_source(value.model)
     if _is_labs(kind) and (isinstance(value, BaseModel) or is_dataclass(value)):
         return kind.__qualname__, _describe(_fields(value), foreign)
     return foreign(value)

@@ -1,0 +1,1 @@
+"""A fine-tuned cross-encoder: its adapter, the network that applies it, and the fine-tuning."""
