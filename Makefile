@@ -8,7 +8,7 @@ PARALLEL := -n auto --maxprocesses 4 --dist worksteal
 
 .PHONY: setup demo test test-wheel test-platforms test-oldest test-newest test-slow test-llm lint
 .PHONY: docs notebook notebooks simulate locomo weights extras peers bench
-.PHONY: suite context answers planted-errors
+.PHONY: suite context answers planted-errors adapter best
 
 setup: $(READY)
 
@@ -95,6 +95,14 @@ test-slow: extras peers
 
 test-llm: extras
 	$(EXTRAS)/python experiments/serve_llm.py $(EXTRAS)/pytest -q -m slow -k real_server
+
+# Fine-tunes the cross-encoder of `best` on what the shipped weights rank, so it follows `weights`.
+adapter: extras
+	$(EXTRAS)/lab fit locomo beam realtalk qmsum friendsqa temporal prefeval memora lifebench \
+		--pipeline best --out lab/models/tuned/shipped.safetensors
+
+best: extras
+	$(EXTRAS)/lab run experiments/best.yaml --out runs/best
 
 planted-errors: extras
 	$(EXTRAS)/python -m experiments.planted_errors

@@ -51,9 +51,15 @@ def can_judge(search: Search, model: str) -> bool:
     return not is_unreadable and period_asked_for(search) is None
 
 
-def log_odds(scores: np.ndarray) -> np.ndarray:
-    """Gives the log-odds of scores between 0 and 1."""
-    return np.asarray(logit(np.clip(scores.astype(np.float64), _EDGE, 1 - _EDGE)))
+def log_odds(scores: np.ndarray, depth: int) -> np.ndarray:
+    """Gives the scores' log-odds. If the first `depth` are not between 0 and 1, as BM25's are not,
+    it gives each score's distance from the best in their standard deviations.
+    """
+    scores = scores.astype(np.float64)
+    head = scores[:depth]
+    if head.min() < 0 or head.max() > 1:
+        return np.asarray((scores - head.max()) / (head.std() or 1))
+    return np.asarray(logit(np.clip(scores, _EDGE, 1 - _EDGE)))
 
 
 def blended(scores: np.ndarray, changes: np.ndarray) -> np.ndarray:
@@ -62,7 +68,8 @@ def blended(scores: np.ndarray, changes: np.ndarray) -> np.ndarray:
     Those keep the sum of their odds, so the scores of different queries can still be compared. The
     others fall as far as the one that fell most, and so they stay below.
     """
-    mixed, read = log_odds(scores), len(changes)
+    read = len(changes)
+    mixed = log_odds(scores, read)
     changes = changes + logsumexp(mixed[:read]) - logsumexp(mixed[:read] + changes)
     mixed[:read] += changes
     mixed[read:] += changes.min()

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from lab.cli import main
+from lab.models.tuned import adapter
 from lab.ranking.weights import Weights, shipped
 from tests.experiment.talks import write_talks
 
@@ -73,6 +74,23 @@ def test_fit_writes_weights(lab):
     assert fitted_on["talks"] == ["c0", "c1", "c2"]
     # Fitting starts from the shipped weights, so the new ones have seen their data too.
     assert set(fitted_on) == {"talks", *shipped().fitted_on}
+
+
+def test_fit_refuses_to_put_an_adapter_in_place_of_another_file(lab, tmp_path):
+    shipped().save(tmp_path / "w.json")
+    status, shown = lab("fit talks --pipeline best --out w.json")
+    assert (status, "holds no adapter" in shown) == (2, True)
+    assert Weights.load("w.json").data == shipped().data
+
+
+@pytest.mark.slow
+def test_fit_writes_an_adapter_for_best(lab, tmp_path):
+    pytest.importorskip("sentence_transformers")
+    write_talks(tmp_path / "one", conversations=1)
+    status, shown = lab("fit one --pipeline best")
+    assert (status, "Rerank(adapter='adapter.safetensors')" in shown) == (0, True)
+    fitted_on = adapter.Adapter.load("adapter.safetensors").fitted_on
+    assert fitted_on == {**adapter.shipped().fitted_on, "one": ["c0"]}
 
 
 def test_out_replaces_neither_a_users_file_nor_the_run_that_is_reproduced(lab, tmp_path):

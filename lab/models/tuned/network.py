@@ -55,7 +55,8 @@ class Network:
         changes = {}
         for layer, module in self.layers.items() if matrices else ():
             up, down = (matrices.get(f"{layer}.{part}", np.zeros(0)) for part in ("up", "down"))
-            if (*up.shape[:1], *down.shape[1:]) != tuple(module.weight.shape):
+            (rows, columns), rank = module.weight.shape, up.shape[1:2]
+            if (up.shape, down.shape) != ((rows, *rank), (*rank, columns)):
                 raise InputError(f"The adapter does not fit {self.name}, at {layer}. Fit it again.")
             as_tensor = partial(torch.tensor, device=self.model.device)
             changes[layer] = as_tensor(up), as_tensor(down)

@@ -80,6 +80,7 @@ def fine_tune(
     }
     record = {
         "model": model,
+        "revision": network.revision,
         "weight": log_factors.detach().diff().exp().item(),
         "fitted_on": start.fitted_on if start else {},
         "digests": start.digests if start else [],

@@ -48,6 +48,12 @@ class Rerank(Reranker, Learner):
             return Adapter(base64.b64decode(adapter["base64"]))
         return Adapter.load(adapter) if isinstance(adapter, str | Path) else adapter
 
+    @field_validator("model")
+    @classmethod
+    def _whole_path(cls, model: str | None) -> str | None:
+        """The adapter records its model, and must find that folder from anywhere."""
+        return str(Path(model).resolve()) if model and Path(model).is_dir() else model
+
     @field_serializer("adapter")
     def _plain_adapter(self, adapter: Adapter | None) -> Any:
         return adapter and (adapter.file or {"base64": base64.b64encode(adapter.content).decode()})
@@ -104,8 +110,8 @@ class Rerank(Reranker, Learner):
             head, wanted = ranked.take(slice(self.depth)), set(evidence)
             is_right = np.array([not wanted.isdisjoint(sources[p]) for p in head.positions], bool)
             if is_right.any() and not is_right.all() and can_judge(search, self._model):
-                texts = hit_texts(search, head.positions)
-                examples.append(Example(query_text(search), texts, log_odds(head.scores), is_right))
+                texts, first = hit_texts(search, head.positions), log_odds(head.scores, self.depth)
+                examples.append(Example(query_text(search), texts, first, is_right))
         return examples
 
     def fitted(self, examples: Mapping[str, Sequence[Example]], seed: int = 0) -> Self:

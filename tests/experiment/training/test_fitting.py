@@ -4,6 +4,7 @@ import lab
 from lab.errors import InputError
 from lab.experiment.training.folds import assign_folds
 from lab.steps import BM25, Ingest, Rank
+from lab.steps.core.fingerprint import cache_key
 from tests.experiment.talks import run, score, talks
 
 
@@ -88,3 +89,44 @@ def test_a_conversation_that_two_datasets_share_is_in_one_fold():
     for seed in range(5):
         folds = assign_folds({"whole": whole, "part": part}, 3, seed)
         assert folds["part"].items() <= folds["whole"].items()
+
+
+class Witness(lab.Reranker, lab.Learner):
+    """Learns how many hits the step before it found."""
+
+    found: int = -1
+
+    def rerank(self, search, ranked):
+        return ranked
+
+    def examples(self, tables, labelled, context):
+        return [len(tables["hits"])]
+
+    def fitted(self, examples, seed=0):
+        return self.with_parameters({"found": min(examples["talks"])})
+
+
+def test_a_later_learner_studies_the_refitted_step_and_fit_fits_it_alone():
+    pipeline = Ingest() >> Cheat() >> Witness()
+    assert run({"p": pipeline}, folds=3).steps("p", "talks", "c0").steps[-1].found > 0
+    assert lab.fit(talks(), pipeline, progress=False).found == 0
+    with pytest.raises(InputError, match="follows all the others"):
+        lab.fit(talks(), Ingest() >> (Cheat() + Cheat()))
+
+
+def test_a_built_in_fit_is_reused_until_its_labels_or_its_seed_change(monkeypatch):
+    fits = []
+
+    def fitted(self, examples, seed):
+        fits.append(seed)
+        return self.with_parameters({"signals": True})
+
+    monkeypatch.setattr(Rank, "examples", lambda *given: [])
+    monkeypatch.setattr(Rank, "fitted", fitted)
+    first, again = (lab.fit(talks(), progress=False) for _ in range(2))
+    assert (fits, again.signals, cache_key(again)) == ([0], True, cache_key(first))
+    questions = talks().questions.assign(evidence=[["t1"]] * len(talks().questions))
+    lab.fit(lab.load(turns=talks().turns, questions=questions, name="talks"), progress=False)
+    lab.fit(talks(), seed=1, progress=False)
+    lab.fit(talks(), fresh=True, progress=False)
+    assert fits == [0, 0, 1, 0]

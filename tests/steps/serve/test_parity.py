@@ -112,6 +112,7 @@ def served_pipelines(llm):
         ingest >> expand >> lab.BM25() >> by_length,
         ingest >> longer_half >> lab.Dense(),
         redact >> ingest >> rank,
+        ingest >> rank >> lab.CrossEncode(),
         lab.pipeline("best"),
     ]
 
@@ -162,13 +163,13 @@ def through_extremis(talk, compact, **options):
 
 
 NUMBERS = range(len(served_pipelines("m")))
-BEST = pytest.param(NUMBERS[-1], marks=pytest.mark.slow)
+WITH_TORCH = [pytest.param(number, marks=pytest.mark.slow) for number in NUMBERS[-2:]]
 
 
 @pytest.mark.parametrize("api", ["mem0", "extremis"])
-@pytest.mark.parametrize("number", [*NUMBERS[:-1], BEST])
+@pytest.mark.parametrize("number", [*NUMBERS[:-2], *WITH_TORCH])
 def test_served_it_gives_the_experiments_ranking(number, api, talk, server):
-    if number == NUMBERS[-1] and not find_spec("sentence_transformers"):
+    if number in NUMBERS[-2:] and not find_spec("sentence_transformers"):
         pytest.skip("needs the rerank extra")
     pipeline = served_pipelines(server.config())[number]
     options = {"pipeline": pipeline, "compact": any(hasattr(s, "plan") for s in pipeline.steps)}
