@@ -102,7 +102,7 @@ def _drawn(
     drawn = []
     for some, share in zip(datasets, shares / shares.sum(), strict=True):
         size = min(int(np.ceil(count * share)), _MOST_PASSES * len(some))
-        drawn += [some[place] for place in np.resize(rng.permutation(len(some)), size)]
+        drawn += [some[place] for place in np.resize(rng.permutation(len(some)), size).tolist()]
     return [drawn[place] for place in rng.permutation(len(drawn))]
 
 
