@@ -4,12 +4,12 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit, logsumexp
 
 from lab.models import cross_encoder
 from lab.models.tuned.adapter import Adapter, shipped
 from lab.models.tuned.network import load_network
 from lab.provenance import note_use
+from lab.ranking.learned import to_logits, to_match
 from lab.ranking.question import period_asked_for
 from lab.ranking.search import Ranked, Ranker, Search
 from lab.records import Memory
@@ -59,7 +59,7 @@ def log_odds(scores: np.ndarray, depth: int) -> np.ndarray:
     head = scores[:depth]
     if head.min() < 0 or head.max() > 1:
         return np.asarray((scores - head.max()) / (head.std() or 1))
-    return np.asarray(logit(np.clip(scores, _EDGE, 1 - _EDGE)))
+    return to_logits(np.clip(scores, _EDGE, 1 - _EDGE))
 
 
 def blended(scores: np.ndarray, changes: np.ndarray) -> np.ndarray:
@@ -70,10 +70,11 @@ def blended(scores: np.ndarray, changes: np.ndarray) -> np.ndarray:
     """
     read = len(changes)
     mixed = log_odds(scores, read)
-    changes = changes + logsumexp(mixed[:read]) - logsumexp(mixed[:read] + changes)
+    log_sum = np.logaddexp.reduce
+    changes = changes + log_sum(mixed[:read]) - log_sum(mixed[:read] + changes)
     mixed[:read] += changes
     mixed[read:] += changes.min()
-    return np.asarray(expit(mixed))
+    return to_match(mixed)
 
 
 def query_text(search: Search) -> str:

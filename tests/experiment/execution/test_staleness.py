@@ -70,7 +70,8 @@ class System:
 def own_metric(outcome):
     return [limit()] * len(outcome.questions)
 
-data = lab.Rank().ranker(lab.Context()).weights.data
+from lab.ranking.weights import shipped
+data = shipped().data
 weights = data | {
     "signals": [*data["signals"], "extra.signal"],
     "linear": [*data["linear"], 100],
