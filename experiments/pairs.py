@@ -15,6 +15,7 @@ from lab.ranking.current.relevance import LIKELY
 def score(part: Part = "report") -> None:
     pipelines = {
         "cosine": lab.pipeline("cosine"),
+        "fast": lab.pipeline("fast"),
         "default": lab.pipeline("default"),
         "compacted": lab.Ingest() >> lab.Compact() >> lab.Rank(),
         "retire when unsure": lab.Ingest() >> lab.Supersede(unsure=True) >> lab.Rank(),
