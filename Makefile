@@ -59,9 +59,10 @@ notebooks: $(READY)
 locomo: $(READY)
 	$(BIN)/lab run experiments/locomo.yaml --out runs/locomo
 
-# Scores the pipelines on all ten datasets, cross-validated, and writes the leaderboard.
-suite: $(READY)
+# Scores the pipelines on all ten datasets, cross-validated, and the peers on three of them.
+suite: $(READY) peers
 	$(BIN)/lab run experiments/suite.yaml --out runs/suite
+	$(BIN)/lab run experiments/peers.yaml --out runs/peers
 
 # How much of the evidence a context holds, and whether lasting constraints reach it.
 context: $(READY)

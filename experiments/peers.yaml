@@ -1,5 +1,6 @@
-# The real mem0, TeleMem and Extremis beside our pipelines. Run `make peers` first.
-datasets: [locomo]
+# The real mem0, TeleMem and Extremis beside our pipelines, on three sets of the suite.
+# Run `make peers` first.
+datasets: [realtalk, friendsqa, prefeval]
 pipelines:
   mem0: experiments.peers.pipelines:mem0
   telemem: experiments.peers.pipelines:telemem
