@@ -43,7 +43,8 @@ class AdaptiveSampler(Sampler):
                 log.warning(
                     "%s has %d differing frames, and a budget of %g a minute keeps %d of them. "
                     "Adaptive(per_minute=%d) would keep them all.",
-                    *(video.path, found, self.per_minute, budget, math.floor(found / minutes) + 1),
+                    *(video.path.name, found, self.per_minute, budget),
+                    math.floor(found / minutes) + 1,
                 )
             for place, start in thin(np.array(spool.times), video.duration, spool.distance, budget):
                 yield Sample(spool.times[place], start, spool.jpeg(place))
