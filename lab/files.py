@@ -3,11 +3,13 @@
 import hashlib
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from platformdirs import user_data_path
+
+from lab.errors import InputError
 
 PACKAGE_FOLDER = Path(__file__).parent
 """Where lab's own code is installed."""
@@ -54,3 +56,14 @@ def sync_folder(folder: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def check_replaceable(path: Path, load: Callable[[Path], object], kind: str) -> None:
+    """Raises if `path` is taken by anything but an empty file, or a `kind` that `load` can read."""
+    if path.is_dir() or (path.exists() and path.stat().st_size):
+        try:
+            load(path)
+        except InputError:
+            raise InputError(
+                f"{path} exists, and holds no {kind}. Give the name of another file."
+            ) from None

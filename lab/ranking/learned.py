@@ -24,8 +24,9 @@ def to_match(logits: np.ndarray) -> np.ndarray:
 
 
 def to_logits(match: np.ndarray) -> np.ndarray:
-    """Is the inverse of `to_match`."""
-    return np.log(match / (1 - match))
+    """Maps chances to log-odds, which stay finite for a chance of 0 or 1."""
+    chances = np.clip(match.astype(np.float64), 1e-12, 1 - 1e-12)
+    return np.log(chances / (1 - chances))
 
 
 @dataclass(frozen=True)

@@ -67,7 +67,7 @@ class CrossEncoderReranker:
             signals = np.column_stack([*earlier, logits])
             head = head._replace(signals=signals, signal_names=(*head.signal_names, LOGIT))
             return head.take(np.argsort(-logits, kind="stable")).current_first()
-        mixed = to_logits(np.clip(ranked.scores.astype(np.float64), 1e-12, 1 - 1e-12))
+        mixed = to_logits(ranked.scores)
         mixed[: len(logits)] += self.weight * (logits - logits.max())
         mixed[len(logits) :] += self.weight * (logits.min() - logits.max())
         return ranked.rescored(to_match(mixed))

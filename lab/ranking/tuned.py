@@ -20,7 +20,6 @@ _QUERY_CHARS, _TEXT_CHARS, _CONTEXT_CHARS = 400, 400, 120
 _PIECE_CHARS = 130
 _SEARCHED_CHARS = 20_000
 """How far into a long memory the parts that match the query are looked for."""
-_EDGE = 1e-12
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ def log_odds(scores: np.ndarray, depth: int) -> np.ndarray:
     head = scores[:depth]
     if head.min() < 0 or head.max() > 1:
         return np.asarray((scores - head.max()) / (head.std() or 1))
-    return to_logits(np.clip(scores, _EDGE, 1 - _EDGE))
+    return to_logits(scores)
 
 
 def blended(scores: np.ndarray, changes: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from lab.errors import InputError
-from lab.files import replacing
+from lab.files import check_replaceable, replacing
 from lab.provenance import note_use
 from lab.ranking.calibration import Calibration
 
@@ -125,13 +125,7 @@ class Weights:
 
 def check_destination(path: Path) -> None:
     """Raises if saving weights at `path` would overwrite anything but earlier weights."""
-    if path.is_dir() or (path.exists() and path.stat().st_size):
-        try:
-            Weights.load(path)
-        except InputError:
-            raise InputError(
-                f"{path} exists, and holds no ranker's weights. Give the name of another file."
-            ) from None
+    check_replaceable(path, Weights.load, "ranker's weights")
 
 
 def shipped(encoder: str = "") -> Weights:

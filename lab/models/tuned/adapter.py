@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from lab.errors import InputError, MissingExtraError
-from lab.files import replacing
+from lab.files import check_replaceable, replacing
 
 FORMAT_VERSION = 1
 """It rises when the file's layout changes, or the way in which a memory is put to the model."""
@@ -115,13 +115,7 @@ def _safetensors() -> Any:
 
 def check_destination(path: Path) -> None:
     """Raises if saving an adapter at `path` would overwrite anything but an earlier adapter."""
-    if path.is_dir() or (path.exists() and path.stat().st_size):
-        try:
-            Adapter.load(path)
-        except InputError:
-            raise InputError(
-                f"{path} exists, and holds no adapter. Give the name of another file."
-            ) from None
+    check_replaceable(path, Adapter.load, "adapter")
 
 
 @cache
